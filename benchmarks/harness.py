@@ -1,0 +1,47 @@
+"""What every benchmark shares: the data, the clock and the shape of a result.
+
+A benchmark is a module in this folder with a `run()` that yields `Result`s.
+"""
+
+from __future__ import annotations
+
+import gc
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = Path(os.environ.get("DECIBAN_DATA", ROOT.parent / "shared" / "data"))
+
+
+@dataclass(frozen=True)
+class Result:
+    """One line of the table: our figure beside a peer's, from the same run."""
+
+    work: str
+    peer: str
+    ours: float
+    theirs: float
+    unit: str = "s"
+    #: The least `ratio` that is wanted, if any. 0.5 means "within 2x of the peer".
+    target: float | None = None
+    higher_is_better: bool = False
+
+    @property
+    def ratio(self) -> float:
+        """How many times better than the peer we are."""
+        better, worse = (self.ours, self.theirs) if self.higher_is_better else (self.theirs, self.ours)
+        return better / worse if worse else float("inf")
+
+
+def best_time(work: Callable[[], object], repeats: int = 5, budget: float = 10.0) -> float:
+    """The least wall time of `repeats` runs, or of as many as start within `budget` seconds."""
+    times: list[float] = []
+    while len(times) < repeats and sum(times) < budget:
+        gc.collect()
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)

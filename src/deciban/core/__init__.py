@@ -1,0 +1,1 @@
+"""The one model: features, counts, likelihoods, weights and explanations. No input or output."""

@@ -1,0 +1,48 @@
+"""Where the tests find their data and programs, and what they do when one is absent."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+CASES = ROOT / "tests" / "cases"
+DATA = Path(os.environ.get("DECIBAN_DATA", ROOT.parent / "shared" / "data"))
+
+
+def unavailable(reason):
+    """Skip the test, except in CI, which must run everything."""
+    if os.environ.get("DECIBAN_REQUIRE_ALL"):
+        pytest.fail(reason)
+    pytest.skip(reason, allow_module_level=True)
+
+
+def public_data(*parts):
+    path = DATA.joinpath(*parts)
+    if not path.exists():
+        unavailable(f"the public data is not here ({'/'.join(parts)}); set DECIBAN_DATA")
+    return path
+
+
+def program(name):
+    path = shutil.which(name, path=os.environ.get("PATH", "") + os.pathsep + "/usr/sbin")
+    if path is None:
+        unavailable(f"{name} is not installed")
+    return path
+
+
+def text_set(name, part):
+    """(texts, labels) of a public text set, as lists; `part` is "train" or "test"."""
+    import pyarrow.parquet as pq
+
+    table = pq.read_table(public_data("text", name, f"{part}.parquet"))
+    return table["text"].to_pylist(), table["label"].to_pylist()
+
+
+def table_set(name, part):
+    """(Arrow table, labels) of a public table set; `part` is "train" or "test"."""
+    import pyarrow.parquet as pq
+
+    table = pq.read_table(public_data("tables", name, f"{part}.parquet"))
+    return table.drop_columns("label"), table["label"].to_pylist()
