@@ -1,0 +1,122 @@
+"""The `deciban` command. Each verb is a module of this package with a click command named `command`.
+
+A verb's module loads only when it is run, so a command on one text costs little more than importing NumPy.
+"""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import click
+
+from deciban import __version__
+from deciban.cli import failures
+
+#: The verbs under the headings that `deciban --help` shows, each with its summary.
+SECTIONS = {
+    "Make a model and use it": {
+        "train": "Train a model on labelled rows.",
+        "predict": "Give each row a class and a probability.",
+        "explain": "Show the evidence behind one decision.",
+        "inspect": "Show a model's classes, columns and most telling features.",
+    },
+    "Judge it": {
+        "evaluate": "Score a model on labelled rows that it has not seen.",
+        "compare": "Cross-validate the variants beside logistic regression.",
+        "audit": "List the rows most likely to be mislabelled.",
+        "calibrate": "Correct a model's probabilities on held-out rows.",
+    },
+    "Keep it up to date": {
+        "learn": "Add rows to a model.",
+        "forget": "Take rows out of a model.",
+        "tune": "Refit the weights on rows already learnt.",
+        "merge": "Add models together.",
+        "prune": "Make a smaller model without the rare features.",
+        "relabel": "Rename a class, or join it to another.",
+        "drop-class": "Remove a class and its counts.",
+    },
+    "Put it to work": {
+        "serve": "Start the explorer and the HTTP service.",
+        "mail": "Filter spam.",
+        "completion": "Print the script that completes commands in a shell.",
+    },
+}
+VERBS = {verb: summary for section in SECTIONS.values() for verb, summary in section.items()}
+
+#: The verbs that multiply matrices large enough to repay the start of OpenBLAS's threads.
+_USE_MATRICES = ("train", "tune", "compare", "audit", "evaluate", "calibrate")
+
+
+class Verbs(click.Group):
+    """The top-level command: finds the verb, and turns every failure into one message and a status."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(VERBS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in VERBS:
+            return None
+        if cmd_name not in _USE_MATRICES and "numpy" not in sys.modules:
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        return importlib.import_module(f"deciban.cli.{cmd_name.replace('-', '_')}").command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, VERBS))
+        for heading, section in SECTIONS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(verb.ljust(width), summary) for verb, summary in section.items()])
+
+    def main(  # type: ignore[override]
+        self, args: Sequence[str] | None = None, prog_name: str | None = None, **extra: Any
+    ) -> NoReturn:
+        sys.exit(main(args))
+
+
+@click.group(
+    "deciban",
+    cls=Verbs,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Run 'deciban COMMAND --help' for a command's options and examples.",
+)
+@click.version_option(__version__, "--version", message="deciban %(version)s")
+def cli() -> None:
+    """Naive Bayes for real work: fast, calibrated and explained.
+
+    \b
+      deciban train tickets.csv --label label -o tickets.model
+      deciban predict tickets.model --text "I was charged twice"
+      deciban explain tickets.model --text "I was charged twice"
+    """
+
+
+def main(args: Sequence[str] | None = None) -> int:
+    """Run one command line, and return its exit status."""
+    words = list(sys.argv[1:] if args is None else args)
+    if request := os.environ.get("_DECIBAN_COMPLETE"):
+        from click.shell_completion import shell_complete
+
+        return shell_complete(cli, {}, "deciban", "_DECIBAN_COMPLETE", request)
+    try:
+        status = _run(words or ["--help"])
+        # Output that cannot be written must fail here, where it can be reported, and not at exit.
+        sys.stdout.flush()
+    except (Exception, KeyboardInterrupt) as error:
+        return failures.report(error, words)
+    return status
+
+
+def _run(words: list[str]) -> int:
+    try:
+        with cli.make_context("deciban", list(words)) as context:
+            cli.invoke(context)
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except SystemExit as stop:
+        if not isinstance(stop.code, int | None):
+            raise
+        return stop.code or 0
+    return 0

@@ -1,0 +1,177 @@
+"""What commands print: results to standard output, notes and progress to standard error.
+
+Everything here takes plain text. Control characters are made visible and nothing is read as markup.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import shutil
+import sys
+import textwrap
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, TextIO
+
+import click
+
+from deciban.core.display import printable
+
+
+class Styled(NamedTuple):
+    """A piece of text with a colour (one of click's), which is dropped where there is no terminal."""
+
+    text: str
+    colour: str | None = None
+    bold: bool = False
+    dim: bool = False
+
+
+Cell = str | Styled | list[str | Styled]
+
+
+def say(*pieces: str | Styled) -> None:
+    """Print one line of a result."""
+    _write(sys.stdout, pieces)
+
+
+def heading(text: str) -> None:
+    say()
+    say(Styled(text, bold=True))
+
+
+def paragraph(text: str, indent: str = "") -> None:
+    """Print prose, wrapped to the terminal."""
+    for line in _wrapped(text, sys.stdout, indent, indent):
+        say(line)
+
+
+def note(text: str) -> None:
+    """Tell the user something that is not the result."""
+    first, *rest = _wrapped(text, sys.stderr, "Note: ", "      ")
+    _write(sys.stderr, [Styled("Note:", "yellow"), first.removeprefix("Note:")])
+    for line in rest:
+        _write(sys.stderr, [line])
+
+
+def notes(texts: Iterable[str]) -> None:
+    for text in dict.fromkeys(texts):
+        note(text)
+
+
+def say_json(value: Any) -> None:
+    """Print `value` as one line of JSON, in ASCII."""
+    sys.stdout.write(json.dumps(value).replace("\x7f", "\\u007f") + "\n")
+
+
+def table(
+    rows: Iterable[Sequence[Cell]], header: Sequence[str] = (), align: str = "", indent: str = "  "
+) -> None:
+    """Print columns. `align` has a letter for each, "l" or "r"; those left out are "l"."""
+    lines = [[_pieces(cell) for cell in row] for row in rows]
+    if header:
+        lines.insert(0, [[Styled(name, dim=True)] for name in header])
+    sizes = [[sum(cells(piece.text) for piece in cell) for cell in line] for line in lines]
+    count = max(map(len, lines), default=0)
+    widths = [max(size[i] for size in sizes if i < len(size)) for i in range(count)]
+    for line, size in zip(lines, sizes, strict=True):
+        pieces: list[str | Styled] = [indent]
+        for i, cell in enumerate(line):
+            gap = " " * (widths[i] - size[i])
+            pieces += [gap, *cell, "  "] if align[i : i + 1] == "r" else [*cell, gap, "  "]
+        while pieces and not _pieces(pieces[-1])[0].text.strip():
+            pieces.pop()
+        say(*pieces)
+
+
+def width() -> int:
+    """The number of cells that a line of output may take."""
+    return max(40, min(shutil.get_terminal_size((100, 24)).columns, 120))
+
+
+def cells(text: str) -> int:
+    """The number of terminal cells that `text` takes when printed."""
+    text = _encodable(printable(text), sys.stdout)
+    if text.isascii():
+        return len(text)
+    shown = (c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in shown)
+
+
+def clip(text: str, room: int) -> str:
+    """`text` on one line, cut to at most `room` cells."""
+    text = " ".join(text.split()) if "\n" in text or "\t" in text else text
+    if len(text) <= 4 * room and cells(text) <= room:
+        return text
+    text, mark = text[:room], glyph("…", "...")
+    while text and cells(text + mark) > room:
+        text = text[:-1]
+    return text + mark
+
+
+def glyph(fancy: str, plain: str) -> str:
+    """`fancy` if standard output can carry it, else `plain`."""
+    return fancy if _encodable(fancy, sys.stdout) == fancy else plain
+
+
+def counted(count: float, noun: str, plural: str | None = None) -> str:
+    """Such as "1 row" or "1,200 rows"."""
+    return f"{number(count)} {noun if count == 1 else plural or noun + 's'}"
+
+
+def number(count: float) -> str:
+    """A count, which row weights can make fractional."""
+    return f"{count:,.0f}" if count == round(count) else f"{count:,.2f}"
+
+
+def percent(share: float) -> str:
+    """A share to one decimal, never rounded to a certainty that it isn't."""
+    if math.isnan(share):
+        return "n/a"
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+
+
+def listed(names: Iterable[object], limit: int = 8) -> str:
+    """The first few of `names`, quoted, for a message."""
+    quoted = [f"'{clip(str(name), 40)}'" for name in names]
+    rest = f" and {len(quoted) - limit:,} more" if len(quoted) > limit else ""
+    return ", ".join(quoted[:limit]) + rest
+
+
+def _pieces(cell: Cell) -> list[Styled]:
+    pieces = cell if isinstance(cell, list) else [cell]
+    return [Styled(piece) if isinstance(piece, str) else piece for piece in pieces]
+
+
+def _wrapped(text: str, stream: TextIO, first: str, later: str) -> list[str]:
+    """Only terminals get wrapped lines: in a log or a pipe, a message stays on one."""
+    if not stream.isatty():
+        return [first + text]
+    lines = textwrap.wrap(
+        printable(text), width() - 1, initial_indent=first, subsequent_indent=later, break_on_hyphens=False
+    )
+    return lines or [first]
+
+
+def _encodable(text: str, stream: TextIO) -> str:
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def _write(stream: TextIO, pieces: Iterable[str | Styled]) -> None:
+    coloured = has_colour(stream)
+    line = ""
+    for piece in _pieces(list(pieces)):
+        text = _encodable(printable(piece.text), stream)
+        if coloured and (piece.colour or piece.bold or piece.dim):
+            text = click.style(text, fg=piece.colour, bold=piece.bold or None, dim=piece.dim or None)
+        line += text
+    stream.write(line + "\n")
+
+
+def has_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
