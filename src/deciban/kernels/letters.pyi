@@ -1,0 +1,6 @@
+from collections.abc import Container
+
+def header_fields(
+    message: bytes, wanted: Container[str], most: int, lenient: bool
+) -> tuple[list[tuple[str, bytes]], bytes]: ...
+def odd_words(text: str, foreign: bool) -> list[tuple[int, int]]: ...
