@@ -1,0 +1,26 @@
+"""Files, folders and pipes as chunks of typed columns, and tables back into files.
+
+Names load on first use, so that a command on one text never imports pyarrow.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from deciban.readers.options import Options, kinds_for
+
+if TYPE_CHECKING:
+    from deciban.readers.source import Chunk, Source
+    from deciban.readers.whole import read
+    from deciban.readers.writer import Writer
+
+__all__ = ["Chunk", "Options", "Source", "Writer", "kinds_for", "read"]
+
+_HOMES = {"Chunk": "source", "Source": "source", "Writer": "writer", "read": "whole"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'deciban.readers' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"deciban.readers.{_HOMES[name]}"), name)

@@ -1,0 +1,101 @@
+"""Finds the columns that were asked for in each file, and gives all files the first one's names."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from deciban.core.display import listed, quoted
+from deciban.errors import InputError
+from deciban.readers import names
+from deciban.readers.blocks import Origin
+
+_USUAL_LABELS = ("label", "class")
+
+
+@dataclass
+class Alignment:
+    #: A name, True for the format's own label column, or None for no label.
+    asked_label: str | bool | None
+    optional_label: bool
+    #: The columns that every file must have, and the others that were named.
+    needed: Sequence[str]
+    optional: Sequence[str]
+    #: Whether unnamed columns are evidence too, so that all files must agree on them.
+    open: bool
+    #: The input's columns so far, as the first file with each spells it.
+    columns: list[str] = field(default_factory=list)
+    #: {column: the name that it was asked for by}
+    asked: dict[str, str] = field(default_factory=dict)
+    label: str | None = None
+    _first: Origin | None = None
+
+    def renamed(self, table: pa.Table, origin: Origin) -> pa.Table:
+        """A table of one file, with the names that earlier files gave its columns."""
+        own = table.column_names
+        if own == self.columns:
+            return table
+        known = names.match(self.columns, own)
+        table = table.rename_columns([known.get(name, name) for name in own])
+        new = [name for name in own if name not in known]
+        first = self._first = self._first or origin
+        if first is not origin and not origin.loose:
+            self._check_same(table.column_names, new, origin, first)
+        if new:
+            self.columns += new
+            self.asked = names.match([*self.needed, *self.optional], self.columns)
+            self.label = self.label or self._find_label(origin)
+        return table
+
+    def check(self, present: Sequence[str], origin: Origin) -> None:
+        """Raise an error unless a file with these columns has all that are needed."""
+        if self.asked_label and self.label not in present and not self.optional_label:
+            wanted = self.label or self.asked_label
+            if wanted is True:
+                raise InputError(
+                    f"{origin.name}: name the column that holds the classes, with --label. "
+                    f"The columns are {listed(present, 30)}."
+                )
+            raise _lacking([str(wanted)], present, origin, "Name the column of classes with --label.")
+        found = {self.asked.get(name) for name in present}
+        if lacking := [name for name in self.needed if name not in found]:
+            raise _lacking(lacking, present, origin, "")
+
+    def _find_label(self, origin: Origin) -> str | None:
+        if self.asked_label is True:
+            usual = (name for label in _USUAL_LABELS for name in names.match([label], self.columns))
+            return origin.label or next(usual, None)
+        if not self.asked_label:
+            return None
+        # A folder's classes have no column name, so they answer to that of a model's training file.
+        implied = origin.label if origin.label == "label" and not self.open else None
+        return next(iter(names.match([self.asked_label], self.columns)), implied)
+
+    def _check_same(self, own: Sequence[str], new: Sequence[str], origin: Origin, first: Origin) -> None:
+        if not self.open or first.loose:
+            return
+        lacking = [name for name in self.columns if name not in own]
+        for odd, holder, other in ((new, origin, first), (lacking, first, origin)):
+            spared = {*names.match(self.optional, odd), *holder.unnamed, *holder.asides}
+            if odd := [name for name in odd if name not in spared and name != self.label]:
+                raise InputError(
+                    f"{other.name} has no column {listed(odd, 6)}, which {holder.name} has. "
+                    "Files that are read together need the same columns; --ignore leaves one out."
+                )
+
+
+def _lacking(wanted: Sequence[str], present: Sequence[str], origin: Origin, advice: str) -> InputError:
+    if origin.has_header and all(name.isdigit() for name in wanted):
+        advice = "If the first row is data, pass --no-header, which names the columns 1, 2, ..."
+    elif len(present) == 1 and origin.separator:
+        advice = "If the file has more than one column, name the character between them with --separator."
+    elif origin.separator and not advice and len(wanted) == 1:
+        advice = "If each line is one text, pass --format lines."
+    elif origin.has_header and not advice:
+        advice = "If the header is on another line, pass --skip with the number of lines above it."
+    named = f"column {quoted(wanted[0])}" if len(wanted) == 1 else f"columns {listed(wanted)}"
+    return InputError(
+        f"{origin.name} has no {named}. Its columns are {listed(present, 30)}. {advice}".strip()
+    )

@@ -1,0 +1,299 @@
+"""Settles the kind of each column from its first cells, and converts its cells to that kind."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from deciban.core.display import quoted
+from deciban.errors import InputError
+from deciban.readers import cells as typed
+from deciban.readers import dates, numbers, words
+from deciban.readers.blocks import Origin, Request
+from deciban.readers.distinct import Distinct, has_byte, has_leading_zero, mean_length, trimmed
+
+#: A string column is read as numbers or dates, and its other cells are faults, if they are this few ...
+_FAULT_SHARE = 0.02
+#: ... or come this late. A column with so few values that it works as a category is spared.
+_LATE_ROW = 100
+_FEW_VALUES = 20
+
+_PROBE = 200
+_LONGEST_FIGURE = 48
+_NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
+
+
+@dataclass
+class Scene:
+    """The chunk that some cells come from, and what its other columns have shown about the file."""
+
+    request: Request
+    origin: Origin
+    place: Callable[[int], str]
+    #: Whether this is the only column.
+    alone: bool
+    #: The decimal marks and date orders that some cell has proved.
+    styles: set[str] = field(default_factory=set)
+    #: The marks for a missing cell that were found among numbers and dates.
+    marks: set[str] = field(default_factory=set)
+
+
+class Column:
+    def __init__(self, name: str, kind: str | None, spelling: Mapping[str, Any]) -> None:
+        self.name = name
+        #: "number", "date", "boolean", "text" or "category", which stands for any other strings.
+        self.kind = kind
+        self.inferred = kind is None
+        #: How the column was written in the training data, and how it is written here.
+        self.known = spelling
+        self.spelling: dict[str, Any] = {}
+        #: The decimal mark or the date order, and whether any cell's value has depended on it.
+        self.style: str | None = None
+        self.relied = False
+        self._plain_numbers = True
+
+    def convert(self, cells: pa.Array, scene: Scene, last: bool) -> pa.Array | None:
+        """The cells in the column's kind, or None to ask for a `last` turn, after the other columns."""
+        if pa.types.is_dictionary(cells.type) and self.kind in ("number", "date"):
+            cells = cells.dictionary_decode()
+        if not typed.is_string(cells.type):
+            if (kept := self._as_typed(cells)) is not None:
+                return kept
+            cells = typed.spelled(cells)
+        cells = cells.cast(pa.string())
+        if self.kind is None:
+            self.kind = scene.origin.declared.get(self.name)
+            self.inferred = self.kind is None
+        if self.kind is None and mean_length(cells) > _LONGEST_FIGURE:
+            self.kind = "category"
+        if self.kind in ("text", "category"):
+            return self._as_words(cells, scene) if last else None
+        if self.kind == "number" and (plain := self._as_plain_numbers(cells, scene)) is not None:
+            return plain
+        found = Distinct.of(cells, scene.request.options.missing)
+        if self.kind is None:
+            if not len(found.values) and not words.may_be_words(found.marks, scene.alone):
+                self._note_marks(found, scene)
+                return pa.nulls(len(cells))
+            self.kind = self._infer(found, scene)
+            if self.kind == "category":
+                return self._as_words(cells, scene) if last else None
+        self._note_marks(found, scene)
+        return (
+            self._as_booleans(found, scene)
+            if self.kind == "boolean"
+            else self._as_figures(found, scene, last)
+        )
+
+    def _as_typed(self, cells: pa.Array) -> pa.Array | None:
+        """Cells that their format has typed already. None: they must be read again from their spelling."""
+        kind, types = cells.type, pa.types
+        if types.is_null(kind):
+            settled = {"number": pa.float64(), "date": dates.TYPE, "boolean": pa.bool_(), None: kind}
+            return pa.nulls(len(cells), settled.get(self.kind, pa.string()))
+        if typed.is_tokens(kind) and self.kind in (None, "text"):
+            self.kind = "text"
+            return cells
+        if types.is_dictionary(kind) and self.kind in (None, "category"):
+            self.spelling.setdefault("missing", [])
+            return cells
+        if types.is_boolean(kind) and self.kind in (None, "boolean"):
+            self.kind = "boolean"
+            return cells
+        numeric = types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind)
+        if (numeric and self.kind is None) or ((numeric or types.is_boolean(kind)) and self.kind == "number"):
+            self.kind = "number"
+            return cells if types.is_integer(kind) or types.is_float32(kind) else cells.cast(pa.float64())
+        if (types.is_timestamp(kind) or types.is_date(kind)) and self.kind in (None, "date"):
+            self.kind = "date"
+            return cells.cast(pa.timestamp("us", getattr(kind, "tz", None)), safe=False)
+        return None
+
+    def _infer(self, found: Distinct, scene: Scene) -> str:
+        values = found.values
+        if not len(values):
+            return "category"
+        if len(values) <= 12 and words.truths(values).null_count == 0:
+            return "boolean"
+        probe = values.take(np.linspace(0, len(values) - 1, min(len(values), _PROBE)).astype(np.int64))
+        if not pc.any(pc.match_substring_regex(probe, r"\pN")).as_py():
+            return "category"
+        for kind in ("number", "date"):
+            fits = _fits(self._readings(kind, probe, scene))
+            if not fits[0] and not (fits.any() if len(values) <= _PROBE else fits.mean() > 0.3):
+                continue
+            if kind == "number" and pc.any(pc.match_substring_regex(values, numbers.CODE)).as_py():
+                return "category"
+            fits = _fits(self._readings(kind, values, scene))
+            if fits.all():
+                return kind
+            row, counts = found.first_row(~fits), found.counts()
+            faults, total = counts[~fits].sum(), counts.sum()
+            late = np.count_nonzero(found.codes[:row] >= 0) >= _LATE_ROW
+            if fits.sum() > _FEW_VALUES and (late or faults <= max(1, _FAULT_SHARE * total)):
+                return kind
+            if late or faults <= total / 4:
+                scene.request.notes.say(
+                    f"{scene.place(row)}: {quoted(found.at(row))} is not {_NOUNS[kind]}, as most of column "
+                    f"{quoted(self.name)} is, so the column is read as words. "
+                    "If that cell means no value, name it with --missing."
+                )
+        return "category"
+
+    def _as_words(self, cells: pa.Array, scene: Scene) -> pa.Array:
+        options = scene.request.options
+        if self.kind == "text" and not self.known.get("missing") and not options.missing:
+            return trimmed(cells)
+        if not self.spelling:
+            if "missing" in self.known:
+                marks = self.known["missing"]
+            elif self.kind == "text" or self.name in scene.origin.declared:
+                marks = []
+            else:
+                marks = words.missing_marks(cells, scene.marks, scene.alone and self.inferred)
+            self.spelling["missing"] = sorted({*marks, *options.missing})
+        # A model spells booleans "true" and "false", however the file that it learnt from did.
+        booleans = not self.inferred and self.kind == "category" and "missing" not in self.known
+        cells, met = words.cleaned(cells, self.spelling["missing"], booleans)
+        for mark in met:
+            scene.request.notes.column(f"Read {quoted(mark)} as missing in", self.name)
+        return cells
+
+    def _as_booleans(self, found: Distinct, scene: Scene) -> pa.Array:
+        truths = words.truths(found.values)
+        self._check(truths.is_valid().to_numpy(zero_copy_only=False), found, scene)
+        return found.spread(truths)
+
+    def _as_plain_numbers(self, cells: pa.Array, scene: Scene) -> pa.Array | None:
+        """The quick way, for numbers that need no rewriting and leave no question open."""
+        pointed = has_byte(cells, b".")
+        if not self._plain_numbers or (pointed and self.style != "."):
+            return None
+        if scene.request.options.missing or (self.inferred and has_leading_zero(cells)):
+            return None
+        try:
+            values = trimmed(cells).cast(pa.float64())
+        except pa.ArrowInvalid:
+            self._plain_numbers = False
+            return None
+        return values if pc.all(pc.is_finite(values)).as_py() is not False else None
+
+    def _readings(self, kind: str, values: pa.Array, scene: Scene) -> Mapping[str, Any]:
+        if kind == "number":
+            return numbers.readings(values)
+        order = scene.request.options.dates
+        found = dates.readings(values, order, not self.inferred)
+        return dict.fromkeys(found, found[order]) if order in found else found
+
+    def _as_figures(self, found: Distinct, scene: Scene, last: bool) -> pa.Array | None:
+        """Numbers and dates, which have two readings each. A cell that fits only one is read that way."""
+        kind = self.kind or "number"
+        readings = self._readings(kind, found.values, scene)
+        self._check(_fits(readings), found, scene)
+        (one, first), (other, second) = readings.items()
+        only = {one: np.isnan(second), other: np.isnan(first)}
+        unsure = ~only[one] & ~only[other] & (first != second)
+        proved = [style for style, cells in only.items() if cells.any()]
+        scene.styles.update(proved)
+        self.relied |= bool(unsure.any())
+        if kind == "number" and scene.request.options.decimal:
+            self.style = scene.request.options.decimal
+        elif self.relied and len({*proved, self.style} - {None}) > 1:
+            odd = next(style for style in reversed(proved) if style != self.style)
+            raise self._ambiguity(found, only[odd], scene, "is not written as the rest of the column is")
+        elif self.style is None and len(proved) == 1:
+            self.style = proved[0]
+        elif self.style is None and unsure.any():
+            if not last:
+                return None
+            self.style = self._guess(found, unsure, scene, {one, other})
+        if self.style:
+            self.spelling = {"style": self.style, "separator": scene.origin.separator}
+        values = np.where(only[other] | (unsure & (self.style == other)), second, first)
+        if kind == "number":
+            self._check_numbers(values, found, scene)
+        return found.spread(pa.array(values))
+
+    def _guess(self, found: Distinct, unsure: Any, scene: Scene, styles: set[str]) -> str:
+        """The style of a column that proves none itself."""
+        separator, example = scene.origin.separator, found.at(found.first_row(unsure))
+        if self.kind == "number" and separator is None and "," not in example:
+            return "."
+        # A decimal mark goes with a separator: a file that has another one was saved another way.
+        if self.known.get("style") in styles and (
+            self.kind == "date" or self.known["separator"] == separator
+        ):
+            styles = (styles & scene.styles) or {self.known["style"]}
+        else:
+            styles &= scene.styles
+        if len(styles) == 1:
+            return next(iter(styles))
+        if self.kind == "date":
+            raise self._ambiguity(found, unsure, scene, "could have the day or the month first")
+        if "," not in example and separator != ";":
+            return "."
+        if mark := numbers.likely_mark(found.values.filter(unsure), found.values.filter(~unsure)):
+            return mark
+        if separator == ",":
+            scene.request.notes.column("Read commas as thousands marks (see --decimal) in", self.name)
+            return "."
+        raise self._ambiguity(found, unsure, scene, "could have a decimal mark or a thousands mark")
+
+    def _ambiguity(self, found: Distinct, values: Any, scene: Scene, cause: str) -> InputError:
+        row = found.first_row(values)
+        remedy = (
+            "Pass --dates dmy if the day comes first, or --dates mdy if the month does."
+            if self.kind == "date"
+            else "Pass --decimal . for numbers like 1,234.5, or --decimal , for numbers like 1.234,5."
+        )
+        return InputError(f"{self._cell(found, row, scene)} {cause}. {remedy}")
+
+    def _check(self, fits: Any, found: Distinct, scene: Scene) -> None:
+        if fits.all():
+            return
+        row = found.first_row(~fits)
+        option = quoted(f"{self.name}=categorical")
+        reason, other = (
+            ("as the rest of the column is", f", or pass --likelihood {option} to read the column as words")
+            if self.inferred
+            else ("as the column must be", "")
+        )
+        raise InputError(
+            f"{self._cell(found, row, scene)} is not {_NOUNS[self.kind or '']}, {reason}. "
+            f"Correct it, or pass --missing {quoted(found.at(row))} if it means no value{other}."
+        )
+
+    def _check_numbers(self, values: Any, found: Distinct, scene: Scene) -> None:
+        if np.isinf(values).any():
+            row = found.first_row(np.isinf(values))
+            raise InputError(
+                f"{self._cell(found, row, scene)} is infinite. "
+                f"Correct it, or pass --missing {quoted(found.at(row))} to read it as no value."
+            )
+        if self.inferred and has_leading_zero(found.values):
+            codes = pc.match_substring_regex(found.values, numbers.CODE).to_numpy(zero_copy_only=False)
+            if codes.any():
+                raise InputError(
+                    f"{self._cell(found, found.first_row(codes), scene)} looks like a code, but the cells "
+                    f"above it were read as numbers. Pass --likelihood {quoted(f'{self.name}=categorical')} "
+                    f"if the column holds codes, or {quoted(f'{self.name}=histogram')} if it holds numbers."
+                )
+
+    def _cell(self, found: Distinct, row: int, scene: Scene) -> str:
+        return f"{scene.place(row)}: {quoted(found.at(row))} in column {quoted(self.name)}"
+
+    def _note_marks(self, found: Distinct, scene: Scene) -> None:
+        if len(found.values):
+            scene.marks.update(found.marks)
+        for mark in found.marks:
+            scene.request.notes.column(f"Read {quoted(mark)} as missing in", self.name)
+
+
+def _fits(readings: Mapping[str, Any]) -> Any:
+    first, second = readings.values()
+    return ~(np.isnan(first) & np.isnan(second))

@@ -1,0 +1,97 @@
+"""Quick looks at a column of strings: its bytes, its padding and its distinct values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from deciban.readers.blocks import Mask
+from deciban.readers.marks import NUMBER_MARKS
+
+_NUMBER_MARKS = pa.array(sorted(NUMBER_MARKS))
+
+
+def _layout(cells: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    """Where each cell starts, with the end of the last, and the bytes."""
+    _, offsets, data = cells.buffers()
+    if not len(cells) or data is None or not data.size:
+        return np.zeros(len(cells) + 1, np.int32), np.zeros(1, np.uint8)
+    return np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset), np.frombuffer(data, np.uint8)
+
+
+def has_byte(cells: pa.Array, byte: bytes) -> bool:
+    offsets, data = _layout(cells)
+    return bool((data[offsets[0] : offsets[-1]] == ord(byte)).any())
+
+
+def has_leading_zero(cells: pa.Array) -> bool:
+    """Whether a cell starts with a zero and another digit."""
+    offsets, data = _layout(cells)
+    starts = offsets[:-1][np.diff(offsets) > 1]
+    second = data.take(starts[data.take(starts) == ord("0")] + 1)
+    return bool(((second >= ord("0")) & (second <= ord("9"))).any())
+
+
+def mean_length(cells: pa.Array) -> float:
+    """In bytes, of the cells that are not empty."""
+    lengths = np.diff(_layout(cells)[0])
+    return float(lengths.sum()) / max(1, int(np.count_nonzero(lengths)))
+
+
+def trimmed(cells: pa.Array) -> pa.Array:
+    """The cells without padding, and null where nothing is left. The text is copied only if it changes."""
+    offsets, data = _layout(cells)
+    ends = np.concatenate([data.take(offsets[:-1], mode="clip"), data.take(offsets[1:] - 1, mode="clip")])
+    # Space is ASCII up to 32, or is not ASCII, which wraps around to a negative byte.
+    if (ends.view(np.int8) <= ord(" ")).any():
+        cells = pc.utf8_trim_whitespace(cells)
+        offsets, data = _layout(cells)
+    filled = offsets[1:] > offsets[:-1]
+    if filled.all():
+        return cells
+    if cells.null_count:
+        filled &= cells.is_valid().to_numpy(zero_copy_only=False)
+    buffers = [np.packbits(filled, bitorder="little"), offsets, data]
+    return pa.Array.from_buffers(pa.string(), len(cells), [pa.py_buffer(buffer) for buffer in buffers])
+
+
+@dataclass(frozen=True)
+class Distinct:
+    """A column as its distinct values, so that each is parsed once."""
+
+    #: Without padding, and without the marks for a missing number.
+    values: pa.Array
+    #: Each row's position in `values`, or -1 if its cell is missing.
+    codes: NDArray[np.int32]
+    marks: list[str]
+
+    @staticmethod
+    def of(cells: pa.Array, extra_marks: Sequence[str]) -> Distinct:
+        coded = pc.dictionary_encode(cells, null_encoding="encode")
+        values = pc.utf8_trim_whitespace(coded.dictionary).fill_null("")
+        missing = pc.is_in(pc.ascii_lower(values), _NUMBER_MARKS)
+        if extra_marks:
+            missing = pc.or_(missing, pc.is_in(values, pa.array(extra_marks)))
+        kept = ~missing.to_numpy(zero_copy_only=False)
+        positions = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
+        marks = [mark for mark in pc.unique(values.filter(missing)).to_pylist() if mark]
+        return Distinct(values.filter(kept), positions.take(coded.indices.to_numpy()), marks)
+
+    def counts(self) -> NDArray[np.intp]:
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+
+    def first_row(self, values: Mask) -> int:
+        """The first row that holds one of the marked values."""
+        return int(np.append(values, False)[self.codes].argmax())
+
+    def at(self, row: int) -> str:
+        return self.values[self.codes[row]].as_py()
+
+    def spread(self, converted: pa.Array) -> pa.Array:
+        """One entry for each value, as one for each row."""
+        return converted.take(pa.array(self.codes, mask=self.codes < 0))

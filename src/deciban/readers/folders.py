@@ -1,0 +1,171 @@
+"""Folders with one subfolder or mailbox for each class, folders of tables, and mail."""
+
+from __future__ import annotations
+
+import codecs
+import os
+from collections.abc import Iterator
+from contextlib import closing
+
+import numpy as np
+import pyarrow as pa
+
+from deciban.errors import InputError
+from deciban.readers import cells, formats, limits
+from deciban.readers.blocks import Block, Origin, Request
+from deciban.readers.mail import MAIL_KINDS, looks_like_mail, mail_rows, rows_of_stream
+from deciban.readers.streams import Stream, count_lines, undecodable, unreadable
+
+#: What file managers and cluster jobs leave in folders.
+_CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "_success", "_metadata", "_common_metadata")
+
+
+def entries(folder: str) -> list[str]:
+    try:
+        found = sorted(os.listdir(folder))
+    except OSError as error:
+        raise unreadable(folder, error) from None
+    return [os.path.join(folder, name) for name in found if name[0] != "." and name.lower() not in _CLUTTER]
+
+
+def files_in(path: str, above: frozenset[str] = frozenset()) -> Iterator[str]:
+    """Every file in and under a folder, in sorted order."""
+    if not os.path.isdir(path):
+        yield path
+    elif (real := os.path.realpath(path)) not in above:  # A link may lead back up.
+        for entry in entries(path):
+            yield from files_in(entry, above | {real})
+
+
+def tables_in(folder: str) -> list[str]:
+    """A folder's files if they are all tables, as the parts of one large table are."""
+    found = entries(folder)
+    return found if all(os.path.isfile(path) and formats.by_name(path) for path in found) else []
+
+
+def holds_mail(path: str) -> bool:
+    if not os.path.isdir(path):
+        return os.path.isfile(path) and not formats.by_name(path) and looks_like_mail(path)
+    if looks_like_mail(path):
+        return True
+    found = entries(path)
+    parts = [entry for entry in found if os.path.isdir(entry)] or found
+    # The first file of each part speaks for it.
+    firsts = [part if looks_like_mail(part) else next(files_in(part), None) for part in parts[:20]]
+    votes = [holds_mail(first) for first in firsts if first is not None]
+    return 2 * sum(votes) > len(votes)
+
+
+def _name(path: str) -> str:
+    return os.fsencode(os.path.basename(path)).decode(errors="replace")
+
+
+def read_texts(folder: str, request: Request) -> Iterator[Block]:
+    """Each file is a row, and the subfolder that it lies in is its class."""
+    found = entries(folder)
+    classed = any(map(os.path.isdir, found))
+    if request.labelled and not classed:
+        raise InputError(
+            f"{folder} has no subfolders. Put the texts of each class in a subfolder named after it."
+        )
+
+    def rows() -> Iterator[tuple[str, dict[str, str | None]]]:
+        for entry in found:
+            label = _name(entry) if os.path.isdir(entry) else None
+            if request.labelled and label is None:
+                request.notes.count("Skipped {n} file{s} outside the classes' subfolders", entry)
+                continue
+            for path in files_in(entry):
+                row = {"path": path, column: _text_of(path, request)}
+                yield path, {**row, "label": label} if classed else {**row}
+
+    column = request.text_column or "text"
+    return _blocks(rows(), folder, {column: "text"})
+
+
+def _text_of(path: str, request: Request) -> str:
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise InputError(f"{path} is not a file of text. Move it out of the folder.")
+    with closing(Stream(path)) as stream:
+        data = stream.read(limits.MAX_CELL_BYTES + 1, request)
+    if len(data) > limits.MAX_CELL_BYTES:
+        raise limits.too_long(path, "this text")
+    encoding = request.options.encoding
+    try:
+        return codecs.decode(data, encoding or "utf-8").removeprefix("\ufeff")
+    except UnicodeError as error:
+        line = 1 + count_lines(data[: getattr(error, "start", 0)])
+        raise undecodable(f"{path}, line {line}", error, encoding, data) from None
+
+
+def read_mail(path: str, request: Request) -> Iterator[Block]:
+    """A message, a mailbox, a folder of messages, or a folder with one of those for each class."""
+    found = entries(path) if os.path.isdir(path) and not looks_like_mail(path) else []
+    classes = {entry: _class_of(entry) for entry in found if os.path.isdir(entry) or _is_mbox(entry)}
+
+    def rows() -> Iterator[tuple[str, dict[str, str | None]]]:
+        for entry in found if classes else ():
+            if entry not in classes and os.path.getsize(entry):
+                request.notes.count("Skipped {n} file{s} outside the classes' mailboxes", entry)
+        for part in classes or [path]:
+            for box in _mailboxes(part):
+                for place, row in mail_rows(box):
+                    labelled = {"label": classes[part]} if classes else {}
+                    yield place, {"path": place, **row, **labelled}
+            request.bytes_read += size_of(part)
+
+    return _blocks(rows(), path, MAIL_KINDS)
+
+
+def read_piped_mail(stream: Stream, request: Request) -> Iterator[Block]:
+    messages = enumerate(rows_of_stream(stream.as_file(request)), 1)
+    rows = ((f"{stream.name}, message {number}", {**row}) for number, row in messages)
+    return _blocks(rows, stream.name, MAIL_KINDS)
+
+
+def _is_mbox(path: str) -> bool:
+    """Whether a file holds a class of messages. A single message may have an mbox's first line too."""
+    if not holds_mail(path):
+        return False
+    if formats.plain_name(path).suffix.lower() in (".mbox", ".mbx"):
+        return True
+    with closing(Stream(path)) as stream:
+        return stream.head.startswith(b"From ") and not any(map(str.isdigit, _name(path)))
+
+
+def _class_of(path: str) -> str:
+    name = formats.plain_name(_name(path))
+    return name.stem if name.suffix.lower() in (".mbox", ".mbx") else str(name)
+
+
+def _mailboxes(path: str) -> Iterator[str]:
+    found = entries(path) if os.path.isdir(path) and not looks_like_mail(path) else []
+    inner = [entry for entry in found if os.path.isdir(entry)]
+    if len(inner) < len(found) or not found:
+        yield path
+    for entry in inner:
+        if not os.path.islink(entry):
+            yield from _mailboxes(entry)
+
+
+def size_of(path: str) -> int:
+    return sum(os.path.getsize(file) for file in files_in(path) if os.path.isfile(file))
+
+
+def _blocks(
+    rows: Iterator[tuple[str, dict[str, str | None]]], name: str, kinds: dict[str, str]
+) -> Iterator[Block]:
+    while True:
+        places, part, size = [], [], 0
+        for place, row in rows:
+            places.append(place)
+            part.append(row)
+            if (size := size + 100 + sum(len(cell or "") for cell in row.values())) > limits.PIECE_BYTES:
+                break
+        if not part:
+            return
+        columns = dict.fromkeys([*part[0], *kinds])
+        table = pa.table({column: cells.strings([row.get(column) for row in part]) for column in columns})
+        label = "label" if "label" in columns else None
+        origin = Origin(name, places.__getitem__, declared=kinds, label=label, asides=frozenset(["path"]))
+        yield Block(table, np.arange(len(part)), origin)

@@ -1,0 +1,323 @@
+"""Any number of files, folders and pipes as one stream of typed chunks."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+import os
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from deciban.core.display import quoted
+from deciban.errors import InputError, InputTypeError
+from deciban.readers import cells, folders, formats, limits, words
+from deciban.readers.ahead import ahead
+from deciban.readers.alignment import Alignment
+from deciban.readers.blocks import Block, Origin, Request
+from deciban.readers.columns import Column, Scene
+from deciban.readers.distinct import trimmed
+from deciban.readers.mail import MAIL_KINDS, starts_like_mail
+from deciban.readers.options import Options
+from deciban.readers.streams import STANDARD_INPUT, Stream, unreadable
+
+Path = str | os.PathLike[str]
+
+#: An unnamed column with no more than this share of its cells filled is spill-over from its neighbour.
+_SPILL_SHARE = 0.1
+
+
+class Places:
+    """Where each row of some consecutive blocks came from."""
+
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        self._parts = [(block.origin, block.numbers) for block in blocks]
+        self._starts = [0, *itertools.accumulate(map(len, blocks))]
+
+    def __call__(self, row: int) -> str:
+        part = bisect.bisect_right(self._starts, row) - 1
+        origin, numbers = self._parts[part]
+        return origin.where(int(numbers[row - self._starts[part]]))
+
+
+@dataclass(frozen=True)
+class Chunk:
+    #: The columns other than the label, typed. A missing cell is null.
+    table: pa.Table
+    #: Strings, null where a row has none; None if the input has no label column.
+    labels: pa.Array | None
+    #: Every column of the input, as written.
+    raw: pa.Table
+    #: `place(row)` names the file and the line.
+    place: Places
+
+    def __len__(self) -> int:
+        return self.raw.num_rows
+
+
+class Source:
+    """The rows of `paths`, read in one pass and in bounded memory. "-" is standard input.
+
+    `label` is the name of the label column, or True for the format's own. `kinds` fixes the kinds of some
+    columns, which must be there; the rest are inferred, or left out if `only_known`. The columns in `strings`
+    must be there too, and stay as written, as do `optional_strings` and `ignore` where they are present.
+    `spellings` is the attribute of that name from the source that a model was trained on.
+    """
+
+    def __init__(
+        self,
+        paths: Path | Iterable[Path],
+        options: Options | None = None,
+        label: str | bool | None = None,
+        kinds: Mapping[str, str] | None = None,
+        strings: Iterable[str] = (),
+        *,
+        ignore: Iterable[str] = (),
+        spellings: Mapping[str, Any] | None = None,
+        optional_label: bool = False,
+        optional_strings: Iterable[str] = (),
+        only_known: bool = False,
+    ) -> None:
+        self.paths = _listed(paths)
+        self.options = options or Options()
+        self.rereadable = all(map(_is_stored, self.paths))
+        self._asked_label, self._optional_label, self._only_known = label, optional_label, only_known
+        self._kinds = {name: kind for name, kind in (kinds or {}).items() if kind != "identifier"}
+        self._strings = [*strings]
+        self._optional_strings = [*optional_strings]
+        self._ignore = [*ignore]
+        self._known_spellings = spellings or {}
+        self._pipes: dict[str, Stream] = {}
+        self._passes = 0
+        self._begin()
+
+    @property
+    def notes(self) -> list[str]:
+        """What was skipped or assumed so far, for people."""
+        return self._request.notes.sentences()
+
+    @property
+    def bytes_read(self) -> int:
+        return self._request.bytes_read
+
+    @cached_property
+    def bytes_total(self) -> int | None:
+        return sum(map(folders.size_of, self.paths)) if self.rereadable else None
+
+    @property
+    def columns(self) -> list[str]:
+        """The input's column names. Before the first chunk, this reads the start of the input."""
+        if not self._alignment.columns and (block := next(self._blocks, None)) is not None:
+            self._blocks = itertools.chain([block], self._blocks)
+        return list(self._alignment.columns)
+
+    @property
+    def label(self) -> str | None:
+        """The label column, as the input spells it."""
+        return self._alignment.label if self._asked_label and self.columns else None
+
+    @property
+    def spellings(self) -> dict[str, Any]:
+        """How each column was written, as JSON: its decimal mark, date order or marks for missing."""
+        return {
+            name: dict(column.spelling) for name, column in list(self._columns.items()) if column.spelling
+        }
+
+    @cached_property
+    def is_mail(self) -> bool:
+        # News posts and the like have headers too, but a model of plain texts wants them as texts.
+        if self.options.format or (self._only_known and not self._kinds.keys() <= MAIL_KINDS.keys()):
+            return False
+        path = self.paths[0]
+        return folders.holds_mail(path) if _is_stored(path) else starts_like_mail(self._pipe(path).head)
+
+    def __iter__(self) -> Iterator[Chunk]:
+        if self._passes:
+            if not self.rereadable:
+                raise InputError("A pipe can be read only once. Save the data to a file first.")
+            self._begin()
+        self._passes += 1
+        return ahead(self._chunks())
+
+    def _begin(self) -> None:
+        label, kinds = self._asked_label, self._kinds
+        needed = [
+            name for name in [*kinds, *self._strings] if name not in self._ignore or name in self._strings
+        ]
+        lone = self._only_known and len(kinds) == 1 and "text" in kinds.values()
+        self._request = Request(
+            self.options,
+            expected=(*([label] if isinstance(label, str) else []), *needed),
+            text_column=next(iter(kinds)) if lone else None,
+            labelled=bool(label) and not self._optional_label,
+        )
+        optional = [*self._optional_strings, *self._ignore]
+        self._alignment = Alignment(label, self._optional_label, needed, optional, not self._only_known)
+        self._columns: dict[str, Column] = {}
+        self._left_out: dict[str, bool] = {}
+        self._blocks: Iterator[Block] = self._aligned(self._request, self._alignment)
+
+    def _pipe(self, path: str) -> Stream:
+        if path not in self._pipes:
+            self._pipes[path] = Stream(path)
+        return self._pipes[path]
+
+    def _read(self, path: str, request: Request) -> Iterator[Block]:
+        if not _is_stored(path):
+            with closing(self._pipe(path)) as stream:
+                yield from (folders.read_piped_mail if self.is_mail else formats.read)(stream, request)
+        elif self.is_mail:
+            yield from folders.read_mail(path, request)
+        elif os.path.isdir(path):
+            yield from folders.read_texts(path, request)
+        else:
+            with closing(Stream(path)) as stream:
+                yield from formats.read(stream, request)
+
+    def _aligned(self, request: Request, alignment: Alignment) -> Iterator[Block]:
+        """The blocks of all files, under one set of names. Each file is checked for the needed columns."""
+        empty = []
+        parts = (folders.tables_in(path) if os.path.isdir(path) else [] for path in self.paths)
+        paths = [part for path, found in zip(self.paths, parts, strict=True) for part in found or [path]]
+        for path in paths:
+            present: dict[str, None] = {}
+            origin, size, checked = None, 0, False
+            for block in self._read(path, request):
+                origin = block.origin
+                table = alignment.renamed(block.table, origin)
+                if not checked:
+                    present |= dict.fromkeys(table.column_names)
+                    # In JSON, the first rows may leave out a column that later ones have.
+                    size += table.nbytes
+                    checked = not origin.loose or size > limits.CHUNK_BYTES // 2
+                    if checked:
+                        alignment.check(list(present), origin)
+                yield replace(block, table=table)
+            if origin is None:
+                empty.append("standard input" if path == STANDARD_INPUT else path)
+            elif not checked:
+                alignment.check(list(present), origin)
+        if len(empty) == len(paths):
+            raise InputError(f"{empty[0]} is empty: it has no rows.")
+        for name in empty:
+            request.notes.count("Skipped {n} empty file{s}", name)
+
+    def _chunks(self) -> Generator[Chunk, None, None]:
+        """Blocks gathered to a chunk's size, across files that are written alike."""
+        held: list[Block] = []
+        size, given, last = 0, False, None
+        for last in self._blocks:
+            if held and (size >= limits.CHUNK_BYTES or not _alike(held[0].origin, last.origin)):
+                yield self._typed(held)
+                held, size, given = [], 0, True
+            if len(last):
+                held.append(last)
+                size += last.table.nbytes
+        if held:
+            yield self._typed(held)
+        elif last is not None and not given:
+            if self._request.labelled:
+                raise InputError(f"{last.origin.name} has a header, but no rows under it.")
+            yield self._typed([last])
+
+    def _typed(self, blocks: list[Block]) -> Chunk:
+        alignment, place, origin = self._alignment, Places(blocks), blocks[0].origin
+        joined = cells.stacked([block.table for block in blocks])
+        written = {
+            name: joined[name].combine_chunks() if name in joined.schema.names else pa.nulls(joined.num_rows)
+            for name in alignment.columns
+        }
+        blocks.clear()
+        del joined
+        for name, column in written.items():
+            _check_lengths(name, column, place)
+        typed: dict[str, Any] = {}
+        pending = {}
+        for name, column in written.items():
+            asked = alignment.asked.get(name, name)
+            if name == alignment.label:
+                continue
+            if asked in self._strings or asked in self._optional_strings:
+                typed[asked] = trimmed(cells.spelled(column))
+            elif asked in self._ignore:
+                typed[asked] = column
+            elif asked in self._kinds or not (self._only_known or self._leaves_out(name, column, origin)):
+                typed[asked], pending[asked] = None, column
+        declared = {alignment.asked.get(name, name): kind for name, kind in origin.declared.items()}
+        scene = Scene(self._request, replace(origin, declared=declared), place, alone=len(pending) == 1)
+        for last in (False, True):
+            for name, column in pending.items():
+                if typed[name] is None:
+                    typed[name] = self._column(name).convert(column, scene, last)
+        labels = None
+        if alignment.label is not None:
+            labels = words.cleaned(cells.spelled(written[alignment.label]), self.options.missing)[0]
+        raw = pa.table(written)
+        return Chunk(pa.table(typed) if typed else raw.select([]), labels, raw, place)
+
+    def _column(self, name: str) -> Column:
+        if name not in self._columns:
+            kind = self._kinds.get(name)
+            spelling = self._known_spellings.get(name, {})
+            self._columns[name] = Column(name, "number" if kind == "counts" else kind, spelling)
+        return self._columns[name]
+
+    def _leaves_out(self, name: str, column: pa.Array, origin: Origin) -> bool:
+        """Whether a column is no evidence: a file's path, a frame's index, or unnamed spill-over."""
+        if name not in self._left_out:
+            out = name in origin.asides
+            if name in origin.unnamed:
+                filled = trimmed(cells.spelled(column)).drop_null()
+                index = name == "1" and len(pc.unique(filled)) == len(column) and _are_digits(filled)
+                out = index or len(filled) <= _SPILL_SHARE * len(column)
+                if out and len(filled):
+                    kind = "row numbers in" if index else "the few cells of"
+                    self._request.notes.column(f"Left out {kind} the unnamed", name)
+            self._left_out[name] = out
+        return self._left_out[name]
+
+
+def _listed(paths: Path | Iterable[Path]) -> list[str]:
+    try:
+        found = [os.fsdecode(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    except TypeError:
+        raise InputTypeError(f"Give a path or a list of paths to read, not {type(paths).__name__}.") from None
+    if not found:
+        raise InputError("There is nothing to read: name a file, or - for standard input.")
+    if found.count(STANDARD_INPUT) > 1:
+        raise InputError("Standard input can be read only once, but - is given twice.")
+    for path in found:
+        try:
+            if path != STANDARD_INPUT:
+                os.stat(path)
+        except OSError as error:
+            raise unreadable(path, error) from None
+    return found
+
+
+def _is_stored(path: str) -> bool:
+    return path != STANDARD_INPUT and (os.path.isfile(path) or os.path.isdir(path))
+
+
+def _alike(one: Origin, other: Origin) -> bool:
+    return one is other or (one.separator, one.declared, one.unnamed) == (
+        other.separator,
+        other.declared,
+        other.unnamed,
+    )
+
+
+def _are_digits(values: pa.Array) -> bool:
+    return bool(pc.all(pc.ascii_is_decimal(values)).as_py())
+
+
+def _check_lengths(name: str, column: pa.Array, place: Places) -> None:
+    if column.nbytes > limits.MAX_CELL_BYTES and cells.is_string(column.type):
+        lengths = pc.binary_length(column.cast(pa.large_string()))
+        if (row := pc.index(pc.greater(lengths, limits.MAX_CELL_BYTES), True).as_py()) >= 0:
+            raise limits.too_long(place(row), f"the cell in column {quoted(name)}")

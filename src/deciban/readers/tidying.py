@@ -1,0 +1,190 @@
+"""The rows under a header that are not data: blank rows, comments, repeated headers, totals and footers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from deciban.core.display import quoted
+from deciban.errors import InputError
+from deciban.readers import numbers
+from deciban.readers.blocks import Block, Mask, Request
+from deciban.readers.layout import is_figure
+
+#: So many last rows may be totals and remarks.
+_FOOT_ROWS = 12
+_SAMPLE_ROWS = 1000
+
+_TOTAL = re.compile(
+    r"(?:grand |sub ?-?)?(?:totals?|sum|summe|gesamt|gesamtsumme|totale|totaal|somme|suma"
+    r"|итого|合计|合計|总计)\b|(?P<mean>average|mean)\b",
+    re.IGNORECASE,
+)
+
+
+def tidied(blocks: Iterator[Block], header: Sequence[str] | None, request: Request) -> Iterator[Block]:
+    """`blocks`, which hold strings and start with an empty one, less the rows that are not data."""
+    held = [next(blocks)]
+    yield held[0]
+    whole = True
+    for block in blocks:
+        block = _without_blanks(block, request)
+        if header is not None:
+            block = _without_headers(block, header, request)
+        held.append(block)
+        while len(held) > 2 and sum(map(len, held[1:])) > _FOOT_ROWS:
+            first = held.pop(0)
+            whole = whole and not len(first)
+            yield _without_short_rows(first, request)
+    table = pa.concat_tables(block.table for block in held)
+    last = replace(held[0], table=table, numbers=np.concatenate([block.numbers for block in held]))
+    yield _without_short_rows(_without_foot(last, whole, request), request)
+
+
+def _flags(flags: pa.ChunkedArray, null: bool) -> Mask:
+    return flags.fill_null(null).to_numpy()
+
+
+def _drop(block: Block, rows: Mask, template: str, request: Request) -> Block:
+    if not rows.any():
+        return block
+    request.notes.count(template, block.place(int(rows.argmax())), int(rows.sum()))
+    return block.without(rows)
+
+
+def _without_blanks(block: Block, request: Request) -> Block:
+    blank = np.ones(len(block), bool)
+    for column in block.table.itercolumns():
+        if not blank.any():
+            break
+        spaces = pc.utf8_is_space(column) if column.nbytes < 64 * len(block) else _starts_blank(column)
+        empty = pc.equal(pc.binary_length(column), 0 if block.table.num_columns > 1 else -1)
+        blank &= _flags(pc.or_(spaces, empty), True)
+    return _drop(block, blank, "Skipped {n} blank row{s}", request)
+
+
+def _starts_blank(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """`utf8_is_space`, which is slow on long texts, by a pattern that gives up at the first letter."""
+    return pc.match_substring_regex(column, r"^[\s\pZ]+$")
+
+
+def _without_headers(block: Block, header: Sequence[str], request: Request) -> Block:
+    """Files joined end to end repeat their header."""
+    if len(header) == 1 or not len(block):
+        return block
+    repeated = np.ones(len(block), bool)
+    for name, column in reversed(list(zip(header, block.table.columns, strict=True))):
+        if name:
+            repeated &= _flags(pc.match_substring(column, name), False)
+            if not repeated.any():
+                return block
+    for row in np.flatnonzero(repeated):
+        repeated[row] = [(cell or "").strip().strip('\ufeff"') for cell in _cells(block, row)] == list(header)
+    return _drop(block, repeated, "Skipped {n} repeat{s} of the header", request)
+
+
+def _cells(block: Block, row: int) -> list[str | None]:
+    return [column[row].as_py() for column in block.table.itercolumns()]
+
+
+def _without_short_rows(block: Block, request: Request) -> Block:
+    """A row that lacks its last few cells has them missing. One that lacks most is not a row of the table."""
+    table = block.table
+    named = [name for name in table.column_names if name not in block.origin.unnamed]
+    if not named or not table[named[-1]].null_count:
+        return block
+    lone = _flags(table.column(1).is_null(), True)
+    comments = lone & _flags(pc.starts_with(table.column(0), "#"), False)
+    block = _drop(block, comments, "Skipped {n} comment line{s}", request)
+    broken = _flags(block.table[named[len(named) // 2]].is_null(), True)
+    if broken.any():
+        row = int(broken.argmax())
+        cells = [cell for cell in _cells(block, row) if cell is not None]
+        raise InputError(
+            f"{block.place(row)}: this row ({quoted(cells[0])}) has only {len(cells)} of the table's "
+            f"{table.num_columns} cells. Put quotes around a cell that runs over several lines. "
+            "If the table is misread, see --separator, --skip and --no-quotes."
+        )
+    short = _flags(block.table[named[-1]].is_null(), True)
+    if short.any():
+        template = "Read the last cells of {n} short row{s} as missing"
+        request.notes.count(template, block.place(int(short.argmax())), int(short.sum()))
+    return block
+
+
+def _without_foot(block: Block, whole: bool, request: Request) -> Block:
+    """`whole` says that `block` is the whole table, so that a total must equal its column's sum."""
+    if block.table.num_columns == 1:
+        return block
+    first = max(1, len(block) - _FOOT_ROWS)
+    rows = {row: _cells(block, row) for row in range(first, len(block))}
+    # The foot starts at the first row from which on every row is a total or a remark.
+    for start in rows:
+        body = block.slice(0, start)
+        apart = block.numbers[start] - block.numbers[start - 1] > 1 + _breaks(_cells(block, start - 1))
+        found = []
+        for row in range(start, len(block)):
+            if _is_total(rows[row], body, whole):
+                found.append("Skipped {n} totals row{s}")
+            elif _is_remark(rows[row], apart or bool(found)):
+                found.append("Skipped {n} remark{s} under the table")
+            else:
+                break
+        else:
+            for row, template in enumerate(found, start):
+                words = " ".join(filter(None, rows[row]))
+                request.notes.count(template, f"{block.place(row)}: {quoted(words)}")
+            return body
+    return block
+
+
+def _breaks(cells: Sequence[str | None]) -> int:
+    return sum(max(cell.count("\n"), cell.count("\r")) for cell in cells if cell)
+
+
+def _is_remark(cells: Sequence[str | None], apart: bool) -> bool:
+    """A lone first cell, on a line with no separator or set apart from the table."""
+    return not any(cell and cell.strip() for cell in cells[1:]) and (apart or cells[1] is None)
+
+
+def _is_total(row: Sequence[str | None], body: Block, whole: bool) -> bool:
+    """The word "Total" is not enough: the rest of the row must be figures that no data row could have."""
+    cells = [(cell or "").strip() for cell in row]
+    filled = [position for position, cell in enumerate(cells) if cell not in ("", "-")]
+    word = _TOTAL.match(cells[filled[0]]) if len(filled) > 1 else None
+    if word is None or not all(is_figure(cells[position]) for position in filled[1:]):
+        return False
+    bare = not cells[filled[0]][word.end() :].strip(" :.")
+    for position, column in enumerate(body.table.columns):
+        above = pc.utf8_trim_whitespace(column.combine_chunks())
+        present = above.filter(pc.not_equal(above, ""))
+        if position not in filled:
+            if bare and len(present) == len(above) > 1:
+                return True
+        elif len(present):
+            share = np.mean([is_figure(cell) for cell in present.slice(0, _SAMPLE_ROWS).to_pylist()])
+            if position == filled[0]:
+                if bare and share == 1:
+                    return True
+            elif (bare and share == 0) or _adds_up(cells[position], present, bool(word["mean"]), whole):
+                return True
+    return False
+
+
+def _adds_up(total: str, cells: pa.Array, mean: bool, whole: bool) -> bool:
+    readings = numbers.readings(pa.concat_arrays([pa.array([total]), cells]))
+    for values in readings.values():
+        parts = values[1:][np.isfinite(values[1:])]
+        if np.count_nonzero(parts) < 2 or values[0] in parts:
+            continue
+        expected = parts.mean() if mean else parts.sum()
+        if np.isclose(values[0], expected, rtol=1e-3) or (
+            not (whole or mean) and values[0] > abs(parts).sum()
+        ):
+            return True
+    return False
