@@ -1,12 +1,13 @@
-"""A fitted calibration: rising curves from the log odds that a model claims to those that held-out rows bore out.
+"""Rising curves from the log odds that a model claims to those that held-out rows bore out.
 
-Each class is taken against the rest, and the results are normalised. `deciban.evaluation.calibrate` fits the curves.
+Each class is taken against the rest, and the results are normalised.
+`deciban.evaluation.calibrate` fits the curves.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from deciban.errors import ModelFileError
 METHODS = ("platt", "isotonic")
 
 Floats = NDArray[np.float64]
-#: Knots [2, n]: claimed log odds, in rising order, above calibrated log odds. Straight between, level outside.
+#: Knots [2, n]: claimed log odds, rising, above calibrated log odds. Straight between, level outside.
 Curve = Floats
 
 
@@ -32,6 +33,13 @@ def against_rest(log_probabilities: Floats) -> Floats:
         rest = np.log1p(-np.exp(others))
         rest[rows, best] = _log_total(others)
         return log_probabilities - rest
+
+
+def tempered(log_probabilities: Floats, power: float) -> Floats:
+    """The probabilities raised to `power`, and normalised."""
+    logs = power * log_probabilities
+    with np.errstate(invalid="ignore"):
+        return logs - _log_total(logs)[:, None]
 
 
 def _log_total(logs: Floats) -> Floats:
@@ -50,42 +58,39 @@ class Calibration:
     shared: Curve
     #: Every class, with its own curve or None.
     curves: Mapping[str, Curve | None]
+    #: The probabilities are first raised to this power, which leaves the curves less to do.
+    power: float = 1.0
 
     def apply(self, log_probabilities: Floats, classes: Sequence[Any]) -> Floats:
-        """Calibrated log probabilities [rows, classes], finite and normalised. An undefined (NaN) row stays so."""
-        claimed = against_rest(np.asarray(log_probabilities, dtype=np.float64))
+        """Calibrated log probabilities [rows, classes], finite and normalised. A NaN row stays NaN."""
+        claimed = against_rest(tempered(np.asarray(log_probabilities, dtype=np.float64), self.power))
         odds = np.interp(claimed, *self.shared)
         for position, label in enumerate(classes):
             curve = self.curves.get(str(label))
             if curve is not None:
                 odds[:, position] = np.interp(claimed[:, position], *curve)
         with np.errstate(invalid="ignore"):
-            logs = -np.logaddexp(0.0, -odds)
-            return logs - _log_total(logs)[:, None]
+            return tempered(-np.logaddexp(0.0, -odds), 1.0)
 
     def relabelled(self, mapping: Mapping[Any, Any]) -> Calibration | None:
         """The same under new class names, or None if two classes become one."""
         names = {str(old): str(new) for old, new in mapping.items()}
         curves = {names.get(name, name): curve for name, curve in self.curves.items()}
-        return (
-            Calibration(self.method, self.rows, self.shared, curves)
-            if len(curves) == len(self.curves)
-            else None
-        )
+        return replace(self, curves=curves) if len(curves) == len(self.curves) else None
 
     def to_json(self) -> dict[str, Any]:
         curves = {name: None if curve is None else curve.tolist() for name, curve in self.curves.items()}
-        return {"method": self.method, "rows": self.rows, "shared": self.shared.tolist(), "curves": curves}
+        return {**vars(self), "shared": self.shared.tolist(), "curves": curves}
 
     @classmethod
     def from_json(cls, data: Any) -> Calibration:
         try:
-            if data["method"] not in METHODS:
+            if data["method"] not in METHODS or not 0 < data["power"] < 100:
                 raise ValueError(data["method"])
             curves = {
                 name: None if knots is None else _curve(knots) for name, knots in data["curves"].items()
             }
-            return cls(data["method"], int(data["rows"]), _curve(data["shared"]), curves)
+            return cls(data["method"], int(data["rows"]), _curve(data["shared"]), curves, data["power"])
         except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
             raise ModelFileError(
                 "The model's calibration is damaged. Restore the file from a copy."

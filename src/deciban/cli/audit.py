@@ -1,0 +1,213 @@
+"""`deciban audit`."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import click
+import pyarrow as pa
+
+from deciban.cli import console, data, manual, options
+from deciban.cli.console import Styled, percent
+from deciban.cli.passes import TwoPasses
+from deciban.cli.progress import Progress
+from deciban.core.model import Model
+from deciban.core.settings import Settings
+from deciban.core.training import Training
+from deciban.errors import InputError
+from deciban.evaluation.mislabels import Audit, Suspect
+from deciban.evaluation.wording import factor
+from deciban.readers import Chunk, Options, Source, Writer
+
+#: How many rows are listed without --top: for people, and for programs.
+ON_SCREEN, IN_FILES = 20, 1000
+
+
+class Origin(NamedTuple):
+    place: str
+    #: Every column of the input, as written.
+    cells: dict[str, Any]
+
+
+def _top(ctx: click.Context, param: click.Parameter, given: str | None) -> str | None:
+    if given is not None and not (
+        re.fullmatch(r"\d{1,15}|\d{1,3}(\.\d+)?%", given) and float(given.rstrip("%"))
+    ):
+        raise click.BadParameter(f"{given!r} is not a number of rows, such as 50, or a share, such as 5%.")
+    return given
+
+
+@manual.verb("audit", "tickets.csv --label label", "tickets.csv --label label --top 5% -o doubtful.csv")
+@options.data_argument
+@options.label_option
+@click.option(
+    "--top",
+    metavar="N|P%",
+    callback=_top,
+    help=f"How many rows to list, or what share. Otherwise {ON_SCREEN}, or {IN_FILES:,} with --json or -o.",
+)
+@click.option(
+    "-o", "--output", metavar="FILE", type=options.PATH, help="Write the rows as CSV, JSON Lines or Parquet."
+)
+@options.json_option
+@options.settings_options
+@options.reading_options
+def command(
+    paths: Sequence[str],
+    label: str | None,
+    top: str | None,
+    output: str | None,
+    as_json: bool,
+    settings: Settings,
+    reading: Options,
+) -> None:
+    """List the rows most likely to be mislabelled.
+
+    Each row is scored by a model of all the other rows. Those whose own label gets the least probability
+    come first, with the class that fits better and the reasons. DATA may be larger than memory.
+    """
+    if as_json and output:
+        raise click.UsageError("Give --json or -o, not both. For JSON in a file, use -o FILE.jsonl.")
+    with contextlib.ExitStack() as stack:
+        writer = stack.enter_context(Writer(output, inputs=paths)) if output else None
+        source, settings = data.for_training(paths, reading, label, settings)
+        passes = stack.enter_context(TwoPasses(source))
+        model = _model(passes, settings, source, data.name_of(paths))
+        top = top or str(IN_FILES if as_json or output else ON_SCREEN)
+        found = Audit(model, math.ceil(model.rows * float(top[:-1]) / 100) if "%" in top else int(top))
+        with passes.second("Scoring") as chunks:
+            for chunk in chunks:
+                found.add(chunk.table, chunk.labels, functools.partial(_origin, chunk))
+        with Progress("Finding reasons"):
+            suspects = list(found.suspects())
+        if writer:
+            writer.write(_table(suspects, source.columns))
+
+    if found.lone_classes:
+        console.note(
+            f"A class with one row cannot be checked, and may itself be a slip: "
+            f"{console.listed(found.lone_classes)}."
+        )
+    summary = _summary(model, found.doubted, len(suspects), output)
+    if as_json:
+        for suspect in suspects:
+            console.say_json(_as_json(suspect))
+    elif not output:
+        for rank, suspect in enumerate(suspects, 1):
+            _show(rank, suspect, model)
+    (console.note if as_json or output == "-" else console.paragraph)(summary)
+
+
+def _model(passes: TwoPasses, settings: Settings, source: Source, origin: str) -> Model:
+    training = Training(settings)
+    with passes.first("Counting") as chunks:
+        for chunk in chunks:
+            training.add(chunk.table, chunk.labels)
+    with Progress("Fitting weights"):
+        try:
+            model = training.finish()
+        except InputError as error:
+            raise InputError(f"{origin}, column '{source.label}': {error}") from None
+    console.notes(training.notes)
+    if training.unlabelled:
+        console.note(f"Skipped {console.counted(training.unlabelled, 'row')} with no label.")
+    return model
+
+
+def _origin(chunk: Chunk, row: int) -> Origin:
+    return Origin(chunk.place(row), chunk.raw.slice(row, 1).to_pylist()[0])
+
+
+def _summary(model: Model, doubted: int, listed: int, output: str | None) -> str:
+    rows = console.counted(model.rows, "row")
+    if not doubted:
+        return f"None of the {rows} looks mislabelled."
+    which = "them" if listed == doubted else f"the {listed:,} most doubtful"
+    done = f"Wrote {which} to {output}." if output not in (None, "-") else f"Listed {which}."
+    more = " --top gives more." if listed < doubted else ""
+    return (
+        f"Another class is likelier for {doubted:,} of {rows} ({percent(doubted / model.rows)}). {done}{more}"
+    )
+
+
+def _reasons(suspect: Suspect) -> str:
+    return ", ".join(f"{name} {factor(odds)}" for name, odds in suspect.reasons)
+
+
+def _show(rank: int, suspect: Suspect, model: Model) -> None:
+    console.say(
+        f"{rank:>3}. Labelled ",
+        Styled(console.clip(str(suspect.label), 30), "yellow", bold=True),
+        ", looks like ",
+        Styled(console.clip(str(suspect.suggested), 30), "blue", bold=True),
+        f" ({percent(suspect.probability)})  ",
+        Styled(suspect.origin.place, dim=True),
+    )
+    kinds = model.kinds()
+    cells = [
+        str(value) if len(kinds) == 1 else f"{name}={value}"
+        for name, value in suspect.origin.cells.items()
+        if name in kinds and value not in (None, "")
+    ]
+    room = console.width() - 6
+    console.say("     ", console.clip(", ".join(cells), room))
+    reasons = _reasons(suspect) if suspect.reasons else "nothing in the row; that class is commoner"
+    console.say(
+        "     ",
+        Styled("because ", dim=True),
+        console.clip(reasons.replace("×", console.glyph("×", "x")), room - 8),
+    )
+    console.say()
+
+
+def _as_json(suspect: Suspect) -> dict[str, Any]:
+    return {
+        "row": suspect.position,
+        "place": suspect.origin.place,
+        "label": suspect.label,
+        "label_probability": suspect.label_probability,
+        "suggested": suspect.suggested,
+        "probability": suspect.probability,
+        "reasons": [{"feature": name, "log_odds": _plain(odds)} for name, odds in suspect.reasons],
+        "cells": _plain(suspect.origin.cells),
+    }
+
+
+def _plain(value: Any) -> Any:
+    """A cell as JSON can carry it: dates become text, and what is not a finite number becomes null."""
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if isinstance(value, str | int | None) else str(value)
+
+
+def _table(suspects: Sequence[Suspect], columns: Sequence[str]) -> pa.Table:
+    """The input's columns, and then ours under names that are still free."""
+    names = dict.fromkeys([*columns, *(name for suspect in suspects for name in suspect.origin.cells)])
+    table = {name: _column([suspect.origin.cells.get(name) for suspect in suspects]) for name in names}
+    added = {
+        "suggested": pa.array([suspect.suggested for suspect in suspects], pa.string()),
+        "probability": pa.array([suspect.probability for suspect in suspects], pa.float64()),
+        "reasons": pa.array([_reasons(suspect) for suspect in suspects], pa.string()),
+        "place": pa.array([suspect.origin.place for suspect in suspects], pa.string()),
+    }
+    for name, column in added.items():
+        while name in table:
+            name += "_"
+        table[name] = column
+    return pa.table(table)
+
+
+def _column(values: list[Any]) -> Any:
+    """Files of different formats may give one column as numbers and as text."""
+    if len({type(value) for value in values if value is not None}) == 1:
+        return pa.array(values)
+    return pa.array([None if value is None else str(value) for value in values], pa.string())

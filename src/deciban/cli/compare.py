@@ -1,0 +1,148 @@
+"""`deciban compare`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+import pyarrow as pa
+
+from deciban.cli import console, data, manual, options
+from deciban.cli.console import Styled, percent
+from deciban.cli.progress import Progress
+from deciban.core.settings import Settings
+from deciban.errors import InputError
+from deciban.evaluation.comparison import BASELINE, Comparison, Entry, cross_validate
+from deciban.evaluation.sample import Sample
+from deciban.readers import Options, Source
+
+
+@manual.verb(
+    "compare",
+    "tickets.csv --label label --curve",
+    "visits.csv --label outcome --group patient",
+    "orders.csv --label returned --time ordered_at",
+)
+@options.data_argument
+@options.label_option
+@click.option(
+    "--folds", type=click.IntRange(2), default=5, metavar="N", help="How many folds; 5 unless given."
+)
+@click.option("--group", metavar="COLUMN", help="Keep rows with the same value here in the same fold.")
+@click.option("--time", metavar="COLUMN", help="Score each period from the earlier ones. Dates or numbers.")
+@click.option("--curve", is_flag=True, help="Also show accuracy against the number of training rows.")
+@click.option("--no-logistic", is_flag=True, help="Leave out logistic regression, by far the slowest.")
+@options.json_option
+@options.settings_options
+@options.reading_options
+def command(
+    paths: Sequence[str],
+    label: str | None,
+    folds: int,
+    group: str | None,
+    time: str | None,
+    curve: bool,
+    no_logistic: bool,
+    as_json: bool,
+    settings: Settings,
+    reading: Options,
+) -> None:
+    """Cross-validate the variants beside logistic regression.
+
+    The first line is the model that `train` would make with the same options. Every setting is chosen
+    within a fold's training rows. The --group or --time column is not used as evidence. DATA is held in
+    memory.
+    """
+    if group and time:
+        raise click.UsageError("Give --group or --time, not both.")
+    source, settings = data.for_training(paths, reading, label, settings, [group] if group else [])
+    sample = _read(source, group, time)
+    with Progress("Comparing") as progress:
+        try:
+            result = cross_validate(sample, settings, folds, curve, not no_logistic, progress.update)
+        except InputError as error:
+            raise InputError(f"{data.name_of(paths)}, column '{source.label}': {error}") from None
+    console.notes(result.notes)
+    if as_json:
+        console.say_json(result.to_dict())
+        return
+    split = f"by '{group}'" if group else f"in order of '{time}'" if time else "stratified"
+    folded = console.counted(result.folds, "fold")
+    console.paragraph(
+        f"Scored {console.counted(result.rows, 'row')} of {data.name_of(paths)} in {folded}, {split}."
+    )
+    _show(result)
+
+
+def _read(source: Source, group: str | None, time: str | None) -> Sample:
+    moment = time and data.matching(time, source.columns)
+    if time and moment in (None, source.label):
+        others = console.listed([name for name in source.columns if name != source.label], 30)
+        raise InputError(f"--time: '{time}' is not one of the columns {others}.")
+    tables, labels = [], []
+    with data.chunks(source) as chunks:
+        for chunk in chunks:
+            tables.append(chunk.table)
+            labels += chunk.labels.to_pylist()
+    table = joined(tables)
+    groups, times = (table[name] if name else None for name in (group, moment))
+    if times is not None and not (pa.types.is_floating(times.type) or pa.types.is_temporal(times.type)):
+        raise InputError(f"--time: the column '{moment}' must hold dates or numbers, and not be ignored.")
+    return Sample(table.drop_columns([moment] if moment else []), labels, groups, times)
+
+
+def joined(tables: list[Any]) -> Any:
+    """One table. A column that is empty at first takes its type from the chunk that fills it."""
+    types = {
+        name: column.type
+        for table in tables
+        for name, column in zip(table.column_names, table.columns, strict=True)
+        if column.null_count < len(column)
+    }
+    schemas = ([(f.name, types.get(f.name, pa.string())) for f in table.schema] for table in tables)
+    alike = [table.cast(pa.schema(schema)) for table, schema in zip(tables, schemas, strict=True)]
+    return pa.concat_tables(alike, promote_options="default")
+
+
+def _show(result: Comparison) -> None:
+    entries = list(result.entries.values())
+    most, least = max(entry.accuracy for entry in entries), min(entry.log_loss for entry in entries)
+    rows: list[list[console.Cell]] = [
+        [
+            entry.name,
+            Styled(percent(entry.accuracy), bold=entry.accuracy == most),
+            Styled(f"{(entry.interval[1] - entry.interval[0]) * 50:.1f}", dim=True),
+            Styled(f"{entry.log_loss:.3f}", bold=entry.log_loss == least),
+            "" if entry.name == BASELINE else f"{entry.seconds:,.2f} s",
+            _setting(entry),
+        ]
+        for entry in entries
+    ]
+    console.say()
+    console.table(
+        rows, ["model", "accuracy", console.glyph("±", "+-"), "log loss", "time", "chosen"], "lrrrrl"
+    )
+    if result.curve:
+        _curve(result)
+    console.say()
+    console.paragraph(result.verdict)
+
+
+def _setting(entry: Entry) -> str:
+    if not entry.values:
+        return ""
+    low, high = min(entry.values), max(entry.values)
+    return f"{entry.setting} {low:g}" + (f" to {high:g}" if high > low else "")
+
+
+def _curve(result: Comparison) -> None:
+    names = list(result.curve[0].accuracy)
+    rows: list[list[console.Cell]] = []
+    for point in result.curve:
+        rows.append([f"{point.rows:,}"])
+        for accuracy, colour in zip(point.accuracy.values(), ("blue", "yellow"), strict=False):
+            bar = Styled(console.glyph("█", "#") * round(accuracy * 24), colour)
+            rows[-1].append([f"{percent(accuracy):>6} ", bar])
+    console.heading("Accuracy by number of training rows")
+    console.table(rows, ["rows", *names], "r")

@@ -1,0 +1,75 @@
+"""Calibrating a model on held-out rows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from deciban.core.calibration import Calibration
+from deciban.evaluation.curves import Claims
+from deciban.evaluation.judge import MOST_UNKNOWN, Seen, lacking, looks_seen
+from deciban.evaluation.rows import UNLABELLED, Positions, batches, size_of
+from deciban.evaluation.wording import rows_text
+
+if TYPE_CHECKING:
+    from deciban.core.model import Model
+
+#: With fewer held-out rows than these, a method's curve is mostly noise.
+ENOUGH_ROWS = {"platt": 100, "isotonic": 1000}
+
+
+class Calibrator:
+    """Takes batches of held-out rows. It starts from the model's own scores, whatever was fitted before."""
+
+    def __init__(self, model: Model, method: str = "platt") -> None:
+        self._model = model.copy()
+        self._model.calibration = None
+        self._claims = Claims(model.classes, method)
+        self._positions = Positions(model.classes, MOST_UNKNOWN)
+        self._unknown = np.zeros(MOST_UNKNOWN, dtype=np.int64)
+        self.seen = Seen(model)
+
+    def add(self, X: Any, y: Any) -> None:
+        classes = len(self._claims.classes)
+        truth = self._positions.of(y, size_of(X))
+        self._unknown += np.bincount(truth[truth >= classes] - classes, minlength=MOST_UNKNOWN)
+        for batch, rows in batches(X, (truth != UNLABELLED) & (truth < classes), classes):
+            joint = self._model.joint_log_proba(batch)
+            with np.errstate(invalid="ignore"):
+                self._claims.add(joint - np.logaddexp.reduce(joint, axis=1, keepdims=True), truth[rows])
+            self.seen.add(batch, len(rows))
+
+    def fitted(self) -> Calibration:
+        return self._claims.fitted()
+
+    @property
+    def notes(self) -> list[str]:
+        claims, notes = self._claims, []
+        unknown = dict(
+            zip(self._positions.labels[len(claims.classes) :], self._unknown.tolist(), strict=False)
+        )
+        if unknown:
+            notes.append(f"{lacking(unknown, self._model)} They were left out.")
+        if absent := [claims.classes[position] for position in np.flatnonzero(claims.class_rows == 0)]:
+            more = f" or {len(absent) - 1:,} more" if len(absent) > 1 else ""
+            notes.append(f"No row has the class {absent[0]!r:.60}{more}, so all classes share one curve.")
+        if (rows := int(claims.class_rows.sum())) < ENOUGH_ROWS[claims.method]:
+            notes.append(
+                f"With {rows_text(rows)} the calibration is rough: "
+                f"{claims.method} wants {ENOUGH_ROWS[claims.method]:,} or more."
+            )
+        if looks_seen(self.seen.share):
+            notes.append(
+                f"About {self.seen.share:.0%} of these rows look like the model's own training rows. "
+                "Calibrating on those makes it over-confident: use rows that it has not learnt."
+            )
+        return notes
+
+
+def calibrate(model: Model, X: Any, y: Any, method: str = "platt") -> None:
+    """Fit `model.calibration` on held-out rows. A stored threshold is dropped: it was for the old scale."""
+    calibrator = Calibrator(model, method)
+    calibrator.add(X, y)
+    model.calibration = calibrator.fitted()
+    model.threshold = None

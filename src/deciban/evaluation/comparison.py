@@ -1,0 +1,240 @@
+"""Cross-validating the default model, the textbook variants and logistic regression on the same folds."""
+
+from __future__ import annotations
+
+import functools
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from deciban.core.settings import Settings
+from deciban.errors import InputError
+from deciban.evaluation.contenders import Guess, Guesses, NaiveBayes, guesses_from, variants
+from deciban.evaluation.folds import Fold
+from deciban.evaluation.metrics import Z95, wilson
+from deciban.evaluation.sample import Sample
+
+LOGISTIC, BASELINE = "logistic regression", "commonest class"
+#: Logistic regression keeps a dense row of coefficients a class, so it is left out above this many.
+MOST_LOGISTIC_CLASSES = 1000
+
+
+@dataclass
+class Entry:
+    """One line of the table, over the held-out rows of all folds."""
+
+    name: str
+    #: What was tuned, such as "alpha", and the value that each fold chose.
+    setting: str = ""
+    values: list[float] = field(default_factory=list)
+    #: The wall time of the whole cross-validation, tuning included.
+    seconds: float = 0.0
+    folds: list[Guesses] = field(default_factory=list, repr=False)
+
+    @property
+    def right(self) -> Any:
+        return np.concatenate([guesses.right for guesses in self.folds])
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.right.mean())
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return wilson(int(self.right.sum()), len(self.right))
+
+    @property
+    def log_loss(self) -> float:
+        return float(np.concatenate([guesses.losses for guesses in self.folds]).mean())
+
+    def lead_over(self, other: Entry) -> tuple[float, float]:
+        """The gain in accuracy, and its standard error. Both scored the same rows, so the test is paired."""
+        gains = self.right.astype(np.float64) - other.right
+        return float(gains.mean()), float(gains.std() / math.sqrt(len(gains)))
+
+    def run(self, guess: Guess, fold: Fold) -> None:
+        start = time.perf_counter()
+        guesses = guess(fold)
+        self.seconds += time.perf_counter() - start
+        self.folds.append(guesses)
+        self.values += [] if guesses.setting is None else [guesses.setting]
+
+    def to_dict(self) -> dict[str, Any]:
+        scores = {
+            "accuracy": self.accuracy,
+            "accuracy_interval": list(self.interval),
+            "log_loss": self.log_loss,
+        }
+        tuned = {self.setting: self.values} if self.values else {}
+        return {"name": self.name, **scores, "seconds": self.seconds, **tuned}
+
+
+class Point(NamedTuple):
+    """{model: accuracy} with about `rows` training rows in each fold."""
+
+    rows: int
+    accuracy: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    #: The rows that were scored. In time order, the first period never is.
+    rows: int
+    folds: int
+    entries: dict[str, Entry]
+    curve: list[Point]
+    notes: list[str]
+
+    @property
+    def verdict(self) -> str:
+        baseline, default = self.entries[BASELINE], next(iter(self.entries.values()))
+        ours = f"the {default.name} model"
+        models = [entry for entry in self.entries.values() if entry is not baseline]
+        # Three standard errors, because the best of several models is being judged.
+        if not any(gain > 3 * error for gain, error in (entry.lead_over(baseline) for entry in models)):
+            return "No model is clearly more accurate than chance, which is to guess the commonest class."
+        sentences = []
+        if LOGISTIC in self.entries:
+            gain, error = self.entries[LOGISTIC].lead_over(default)
+            winner, loser = (LOGISTIC.capitalize(), ours)
+            if gain < 0:
+                winner, loser = (ours.capitalize(), LOGISTIC)
+            if abs(gain) > Z95 * error:
+                sentences.append(f"{winner} wins: it is {_points(gain)} more accurate than {loser}.")
+            elif abs(gain) >= 0.0005:
+                sentences.append(f"{winner} is {_points(gain)} ahead of {loser}, which could be luck.")
+            else:
+                sentences.append(f"Logistic regression and {ours} are level.")
+        best = max((entry for entry in models if entry.name != LOGISTIC), key=lambda entry: entry.accuracy)
+        gain, error = best.lead_over(default)
+        if gain > Z95 * error:
+            sentences.append(f"Plain {best.name} is {_points(gain)} more accurate than {ours}.")
+        return " ".join(sentences) or f"No textbook variant is clearly more accurate than {ours}."
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "rows": self.rows,
+            "folds": self.folds,
+            "models": [entry.to_dict() for entry in self.entries.values()],
+            "verdict": self.verdict,
+            "curve": [point._asdict() for point in self.curve],
+            "notes": self.notes,
+        }
+
+
+def _points(gain: float) -> str:
+    return f"{abs(gain) * 100:.{1 if abs(gain) >= 0.0005 else 2}f} points"
+
+
+def cross_validate(
+    sample: Sample,
+    settings: Settings,
+    folds: int = 5,
+    curve: bool = False,
+    logistic: bool = True,
+    progress: Callable[[int, int, str], None] = lambda done, total, name: None,
+) -> Comparison:
+    """Every contender on every fold of `sample`. `progress` hears of each step as it starts."""
+    if folds < 2:
+        raise InputError(f"Cross-validation needs at least 2 folds, not {folds}.")
+    default, first = NaiveBayes(sample, settings), "plain" if settings.plain else "default"
+    contenders: list[tuple[Entry, Guess]] = [(Entry(first, seconds=default.seconds), default.guess)]
+    contenders += [(Entry(name, "alpha"), guess) for name, guess in variants(sample, settings, default)]
+    split = sample.folds(folds, default.whole.kinds())
+    notes = list(sample.notes)
+    curved: dict[str, Guess] = {first: default.guess_afresh}
+    if logistic and len(sample.classes) > MOST_LOGISTIC_CLASSES:
+        notes.append(
+            f"Logistic regression is left out: it needs too much memory for {len(sample.classes):,} classes."
+        )
+    elif logistic:
+        curved[LOGISTIC] = _logistic(sample, default)
+        contenders.append((Entry(LOGISTIC, "C"), curved[LOGISTIC]))
+    commonest = functools.partial(_commonest, sample)
+    contenders.append((Entry(BASELINE), commonest))
+
+    sizes = _curve_sizes(split, len(sample.classes)) if curve else []
+    smaller = [{name: Entry(name) for name in curved} for _ in sizes]
+    steps = [(entry, guess, fold) for entry, guess in contenders for fold in split]
+    for size, entries in zip(sizes, smaller, strict=True):
+        thinned = [sample.thinned(fold, size) for fold in split]
+        steps += [(entries[name], guess, fold) for name, guess in curved.items() for fold in thinned]
+    for done, (entry, guess, fold) in enumerate(steps):
+        progress(done, len(steps), entry.name)
+        # With one class to learn from, as early in time order, every model can only guess it.
+        entry.run(guess if np.ptp(sample.truth[fold.train]) else commonest, fold)
+
+    whole = {entry.name: entry for entry, _ in contenders}
+    sized = [*zip(sizes, smaller, strict=True), (math.inf, whole)] if curve else []
+    points = [
+        Point(
+            round(np.mean([min(size, len(fold.train)) for fold in split])),
+            {name: entries[name].accuracy for name in curved},
+        )
+        for size, entries in sized
+    ]
+    return Comparison(sum(len(fold.test) for fold in split), len(split), whole, points, notes)
+
+
+def _logistic(sample: Sample, default: NaiveBayes) -> Guess:
+    from deciban.evaluation.logistic import Logistic
+
+    peer = Logistic(sample.table, sample.truth, len(sample.classes))
+
+    def guess(fold: Fold) -> Guesses:
+        probabilities, strength = peer.proba(fold, default.kinds_of(fold.train), sample.inner_fold)
+        return guesses_from(probabilities, sample.truth[fold.test])._replace(setting=strength)
+
+    return guess
+
+
+def _commonest(sample: Sample, fold: Fold) -> Guesses:
+    priors = np.bincount(sample.truth[fold.train], minlength=len(sample.classes)) / len(fold.train)
+    return guesses_from(np.broadcast_to(priors, (len(fold.test), len(priors))), sample.truth[fold.test])
+
+
+def _curve_sizes(split: Sequence[Fold], classes: int) -> list[int]:
+    """30, 100, 300, ...: from three rows a class to well short of a whole fold."""
+    most = max(len(fold.train) for fold in split) / 1.5
+    sizes = (digit * 10**power for power in range(1, 10) for digit in (1, 3))
+    return [size for size in sizes if max(20, 3 * classes) <= size <= most]
+
+
+def compare(
+    X: Any,
+    y: Any,
+    folds: int = 5,
+    groups: Any = None,
+    times: Any = None,
+    curve: bool = False,
+    logistic: bool = True,
+    **settings: Any,
+) -> Comparison:
+    """Cross-validate on a list of texts or a table: stratified, or by `groups`, or in the order of `times`.
+
+    `settings` are those of Classifier, such as `ignore`.
+    """
+    return cross_validate(
+        Sample(_as_table(X), y, groups, times), Settings(**settings), folds, curve, logistic
+    )
+
+
+def _as_table(X: Any) -> pa.Table:
+    try:
+        if hasattr(X, "iloc") and X.ndim == 2:
+            return pa.Table.from_pandas(X, preserve_index=False)
+        if isinstance(X, dict) or hasattr(X, "columns"):
+            return pa.table(X)
+        if isinstance(X, np.ndarray) and X.ndim == 2:
+            return pa.table({str(i): column for i, column in enumerate(X.T)})
+        values = pa.array(X, from_pandas=True)
+        if pa.types.is_struct(values.type):
+            return pa.Table.from_struct_array(values)
+        return pa.table({"text": values.cast(pa.large_string())})
+    except (pa.ArrowException, TypeError) as error:
+        raise InputError(f"compare takes a list of texts or a table, but: {error}") from error

@@ -1,0 +1,25 @@
+"""Short accounts of an explanation, for lists of many rows."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from deciban.core.explanation import Explanation
+
+
+def by_strength(explained: Explanation) -> list[tuple[str, float]]:
+    """(word or cell, log odds), strongest first. A word that recurs appears once, with its total."""
+    several = len({part.column for part in explained.parts}) > 1
+    names: dict[tuple[str, str], str] = {}
+    totals: dict[tuple[str, str], float] = defaultdict(float)
+    for part in explained.parts:
+        key = (part.column, part.text.casefold())
+        if part.span is None:
+            names.setdefault(key, f"{part.column} = {part.text}" if several else part.text)
+        else:
+            names.setdefault(key, part.text)
+        totals[key] += part.log_odds
+    found = [(names[key], total) for key, total in totals.items() if total]
+    return sorted(found, key=lambda item: -abs(item[1]))

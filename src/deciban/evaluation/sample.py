@@ -1,0 +1,104 @@
+"""Labelled rows held in memory, with what decides their folds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from deciban.core.labels import encode, is_missing
+from deciban.errors import InputError
+from deciban.evaluation import folds
+from deciban.evaluation.folds import Fold
+from deciban.evaluation.ranking import Ints
+from deciban.evaluation.rows import UNLABELLED, listed
+from deciban.evaluation.wording import rows_text
+
+
+class Sample:
+    """The rows of `table` that have a label. `truth` holds their positions in `classes`."""
+
+    def __init__(self, table: pa.Table, y: Any, groups: Any = None, times: Any = None) -> None:
+        if groups is not None and times is not None:
+            raise InputError("Folds go either by group or by time, not both.")
+        self.classes, found = encode(y)
+        if len(found) != table.num_rows:
+            raise InputError(f"There are {table.num_rows:,} rows but {len(found):,} labels.")
+        kept = np.flatnonzero(found != UNLABELLED)
+        self.truth = found[kept].astype(np.int64)
+        self.table = table if len(kept) == len(found) else table.take(kept)
+        self.notes = []
+        if len(kept) < len(found):
+            self.notes.append(f"Skipped {rows_text(len(found) - len(kept))} with no label.")
+        self._copies: Ints | None = None
+        self._groups = None if groups is None else _group_numbers(groups, len(found))[kept]
+        self._ranks = None if times is None else _time_ranks(times, len(found), kept)
+
+    @property
+    def independent(self) -> bool:
+        return self._groups is None and self._ranks is None
+
+    def rows(self, positions: Ints) -> tuple[pa.Table, list[Any]]:
+        return self.table.take(positions), [self.classes[c] for c in self.truth[positions].tolist()]
+
+    def folds(self, count: int, kinds: Mapping[str, str]) -> list[Fold]:
+        if self._groups is not None:
+            return folds.by_group(self._groups, count)
+        if self._ranks is not None:
+            return folds.in_time_order(self._ranks, count)
+        # A repeated text would be scored by a model that has learnt it. Equal rows of a table
+        # also arise by chance, and will again in use, so those are dealt like any others.
+        if "text" in kinds.values():
+            columns = [self.table[name].to_pylist() for name, kind in kinds.items() if kind != "identifier"]
+            first: dict[str, int] = {}
+            copies = np.array([first.setdefault(repr(row), len(first)) for row in zip(*columns, strict=True)])
+            if count <= len(first) < len(copies):
+                self._copies = copies
+                repeated = rows_text(len(copies) - len(first))
+                self.notes.append(f"Kept {repeated} in the same fold as an identical row.")
+        return folds.stratified(self.truth, count, self._copies)
+
+    def inner_fold(self, train: Ints) -> Fold:
+        """A fifth of the `train` rows held out by the same rule, for choosing a setting."""
+        if self._groups is not None and len(np.unique(self._groups[train])) > 1:
+            inner = folds.by_group(self._groups[train], 5)[0]
+        elif self._ranks is not None and len(np.unique(self._ranks[train])) > 1:
+            inner = folds.in_time_order(self._ranks[train], 4)[-1]
+        else:
+            copies = None if self._copies is None else self._copies[train]
+            inner = folds.stratified(self.truth[train], min(5, len(train)), copies)[0]
+        return Fold(train[inner.train], train[inner.test])
+
+    def thinned(self, fold: Fold, size: int) -> Fold:
+        """`fold` with a random `size` of its training rows. Smaller draws lie within larger ones."""
+        return Fold(np.sort(np.random.default_rng(fold.test[0]).permutation(fold.train)[:size]), fold.test)
+
+
+def _group_numbers(groups: Any, rows: int) -> Ints:
+    """A row with no group is a group of its own."""
+    numbers = encode([None if is_missing(g) else str(g) for g in _one_each(groups, rows, "groups")])[1]
+    return np.where(numbers == UNLABELLED, rows + np.arange(rows), numbers)
+
+
+def _time_ranks(times: Any, rows: int, kept: Ints) -> Ints:
+    try:
+        values = pa.array(_one_each(times, rows, "times"), from_pandas=True).take(kept)
+    except pa.ArrowException as error:
+        raise InputError(f"The times must be all dates or all numbers: {error}") from error
+    if pa.types.is_string(values.type):
+        raise InputError("The times must be dates or numbers, but they are text.")
+    if values.null_count:
+        raise InputError(
+            f"The time is missing in {rows_text(values.null_count)}. Fill it in, or remove them."
+        )
+    return pc.rank(values, tiebreaker="dense").to_numpy().astype(np.int64)
+
+
+def _one_each(values: Any, rows: int, name: str) -> list[Any]:
+    values = listed(values)
+    if len(values) != rows:
+        raise InputError(f"There are {rows:,} rows but {len(values):,} {name}.")
+    return values

@@ -1,0 +1,70 @@
+"""Sentences and figures that the terminal and the report share."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from deciban.evaluation.judge import Evaluation
+    from deciban.evaluation.thresholds import Thresholds
+
+
+def rows_text(count: int) -> str:
+    return f"{count:,} row{'' if count == 1 else 's'}"
+
+
+def decimal(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.3f}"
+
+
+def percent(share: float) -> str:
+    return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+
+
+def factor(log_odds: float) -> str:
+    """Evidence as a factor on the odds, such as "×2.9" or "÷14"."""
+    size = math.exp(min(abs(log_odds), 700))
+    spelt = f"{size:.1f}" if size < 10 else f"{size:,.0f}" if size < 1e6 else f"{size:.0e}".replace("e+", "e")
+    return ("×" if log_odds >= 0 else "÷") + ("inf" if math.isinf(log_odds) else spelt)
+
+
+def decision_sentences(result: Evaluation, thresholds: Thresholds | None) -> list[str]:
+    """What the threshold, the costs and the wanted precision come to, for those that are in use."""
+    sentences = []
+    if result.accepted is not None:
+        rows, right = result.accepted
+        aside = result.metrics.rows - rows
+        rest = f" The other {rows:,} are {percent(right / rows)} right." if rows else ""
+        sentences.append(
+            f"The threshold sets aside {rows_text(aside)} ({percent(aside / result.metrics.rows)}).{rest}"
+        )
+    if result.costs is not None:
+        chosen, likeliest = result.costs
+        sentences.append(
+            f"Deciding by cost comes to {chosen:,.4g} a row; "
+            f"taking the likeliest class comes to {likeliest:,.4g}."
+        )
+    return sentences if thresholds is None else [*sentences, precision_sentence(thresholds)]
+
+
+def precision_sentence(thresholds: Thresholds) -> str:
+    wanted = f"{thresholds.wanted * 100:g}%"
+    if thresholds.precision is None:
+        return f"No threshold gives a precision of {wanted} on these rows."
+    return (
+        f"For a precision of {wanted}, these thresholds keep {percent(thresholds.coverage)} of the rows, "
+        f"and {percent(thresholds.precision)} of those are right."
+    )
+
+
+def threshold_table(thresholds: Thresholds) -> tuple[list[str], list[list[str]]]:
+    """A header, and a line for each threshold, the most used first."""
+    lines = []
+    for cut in sorted(thresholds.cuts, key=lambda cut: -cut.predicted):
+        others = "other " * (len(thresholds.cuts) > 1)
+        name = str(cut.classes[0]) if len(cut.classes) == 1 else f"(all {len(cut.classes):,} {others}classes)"
+        threshold = "out of reach" if cut.threshold is None else repr(cut.threshold)
+        precision = percent(cut.right / cut.kept) if cut.kept else "n/a"
+        lines.append([name, threshold, f"{cut.predicted:,}", f"{cut.kept:,}", precision])
+    return ["Class", "Threshold", "Predicted", "Kept", "Precision"], lines

@@ -1,0 +1,262 @@
+"""Charts of a model and of how well it does, drawn with matplotlib (the `plot` extra).
+
+Each function returns a matplotlib figure, and draws into `ax` if given one. A figure shows itself in
+a notebook, and `.savefig(path)` writes it. Classes, columns and features are never read as mathtext.
+"""
+
+# The extra is checked before matplotlib is imported.
+# ruff: noqa: E402
+
+from __future__ import annotations
+
+import io
+import math
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from deciban.core import browse
+from deciban.core.display import printable
+from deciban.errors import InputError, require_extra
+from deciban.evaluation.reasons import by_strength
+from deciban.evaluation.rows import model_of
+
+require_extra("plot", "matplotlib")
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
+
+if TYPE_CHECKING:
+    from deciban.core.explanation import Explanation
+    from deciban.evaluation.comparison import Comparison
+    from deciban.evaluation.judge import Evaluation
+
+__all__ = ["confusion", "coverage", "explanation", "learning_curve", "likelihoods", "precision_recall"]
+__all__ += ["reliability", "svg"]
+
+#: Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+BLUE, ORANGE, GREY = COLOURS[0], COLOURS[1], "#8a939e"
+#: A confusion matrix shows at most this many classes.
+MOST_CLASSES = 20
+_AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+_DECIBANS = 10 / math.log(10)
+
+
+class _Chart(Figure):
+    def _repr_svg_(self) -> str:
+        return svg(self)
+
+
+def svg(figure: Figure) -> str:
+    """`figure` as an SVG element. Its words stay text, so the viewer's fonts supply every script."""
+    output = io.StringIO()
+    with (
+        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "deciban"}),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        figure.savefig(output, format="svg", transparent=True, metadata=metadata)
+    return output.getvalue()[output.getvalue().index("<svg") :]
+
+
+def reliability(result: Evaluation, ax: Axes | None = None) -> Figure:
+    """The probability claimed for the best class against how often it was right. Big dots hold more rows."""
+    figure, ax = _axes(ax, "Probability claimed", "Share that were right")
+    rows, claimed, right = np.array(result.metrics.reliability).T
+    ax.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
+    ax.plot(claimed, right, color=BLUE, linewidth=1.2)
+    ax.scatter(claimed, right, s=10 + 130 * np.sqrt(rows / rows.max()), color=BLUE, zorder=3, clip_on=False)
+    _shares(ax, math.floor(claimed.min() * 10) / 10, math.floor(min(claimed.min(), right.min()) * 10) / 10)
+    return figure
+
+
+def precision_recall(result: Evaluation, classes: Sequence[Any] = (), ax: Axes | None = None) -> Figure:
+    """A curve for each of `classes`: by default, the six with the most test rows."""
+    figure, ax = _axes(ax, "Recall", "Precision")
+    scores = {c: s for c, s in result.metrics.classes.items() if s.average_precision is not None}
+    for label in classes:
+        if label not in scores:
+            raise InputError(f"The model and the test rows do not both have the class {label!r}.")
+    shown = list(classes) or sorted(scores, key=lambda c: -scores[c].rows)[: len(COLOURS)]
+    lines = []
+    for label, colour in _coloured(shown):
+        ranked = result.ranking(label).thinned()
+        precision = np.r_[ranked.precision[0], ranked.precision]
+        lines += ax.step(np.r_[0, ranked.recall], precision, where="pre", color=colour, clip_on=False)
+    _legend(ax, lines, shown, "lower left")
+    _shares(ax, 0, 0)
+    return figure
+
+
+def coverage(result: Evaluation, ax: Axes | None = None) -> Figure:
+    """Accuracy as the least sure rows are set aside."""
+    figure, ax = _axes(ax, "Rows set aside, least sure first", "Accuracy on the rest")
+    ranked = result.metrics.decisions.thinned()
+    aside = 1 - ranked.rows / result.metrics.rows
+    # The accuracy of the last few rows is noise, and would set the scale.
+    shown = aside <= 0.95
+    ax.plot(aside[shown], ranked.precision[shown], color=BLUE, marker="o", markevery=[-1], clip_on=False)
+    _shares(ax, 0, min(0.98, math.floor(ranked.precision[shown].min(initial=1) * 50 - 0.25) / 50))
+    return figure
+
+
+def confusion(result: Evaluation, ax: Axes | None = None) -> Figure:
+    """The confusion matrix, shaded by share of the true class. Of many classes, the 20 most confused."""
+    metrics = result.metrics
+    confused = dict.fromkeys(c for pair in metrics.confusions(1000) for c in pair[:2] if c is not None)
+    kept = set(list(confused | dict.fromkeys(metrics.classes))[:MOST_CLASSES])
+    shown = [label for label in metrics.classes if label in kept]
+    counts = np.array([[metrics.confusion.get((true, given), 0) for given in shown] for true in shown])
+    shares = counts / np.maximum([[metrics.classes[label].rows] for label in shown], 1)
+
+    names = [_text(label, 26) for label in shown]
+    longest, side = max(map(len, names)), max(1.7, 0.36 * len(shown))
+    upright = longest * 0.075 < side / len(shown)
+    size = (side + 1 + 0.07 * longest, side + 0.6 + (0 if upright else 0.05 * longest))
+    figure, ax = _axes(ax, "Predicted", "True", size)
+    right = np.eye(len(shown), dtype=bool)
+    for cells, colour in ((right, BLUE), (~right, ORANGE)):
+        shades = LinearSegmentedColormap.from_list("", [(colour, 0.04), (colour, 0.6)])
+        ax.pcolormesh(
+            np.ma.masked_where(~cells | (counts == 0), np.sqrt(shares)), cmap=shades, vmin=0, vmax=1
+        )
+    font = min(9, 110 * side / len(shown) / len(f"{counts.max():,}"))
+    for row, column in np.argwhere((counts > 0) | (len(shown) <= 6)):
+        ax.text(column + 0.5, row + 0.5, f"{counts[row, column]:,}", ha="center", va="center", fontsize=font)
+    slant = {} if upright else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(np.arange(len(shown)) + 0.5, names, **slant, **_AS_TEXT)
+    ax.set_yticks(np.arange(len(shown)) + 0.5, names, **_AS_TEXT)
+    ax.invert_yaxis()
+    ax.grid(False)
+    return figure
+
+
+def explanation(explained: Explanation, limit: int = 10, ax: Axes | None = None) -> Figure:
+    """The prior, then the `limit` strongest words or cells, each moving the odds on from the one before."""
+    if explained.label is None:
+        raise InputError("There is nothing to draw: with alpha 0, this row rules out every class.")
+    evidence = by_strength(explained)
+    steps = [("prior", explained.prior), *evidence[:limit]]
+    if rest := evidence[limit:]:
+        steps.append((f"{len(rest):,} more", sum(odds for _, odds in rest)))
+    exact = np.array([odds for _, odds in steps]) * _DECIBANS
+    # With alpha 0 a feature can be infinite evidence. Its bar outruns the others, and its label tells.
+    reach = 2 * np.abs(exact[np.isfinite(exact)]).max(initial=5)
+    moves = np.nan_to_num(exact, posinf=reach, neginf=-reach)
+
+    caption = f"decibans for {_text(explained.label, 20)} against {_text(explained.against, 20)}"
+    figure, ax = _axes(ax, caption, "", (5.2, 0.7 + 0.24 * len(steps)))
+    colours = [GREY, *(BLUE if move > 0 else ORANGE for move in moves[1:])]
+    bars = ax.barh(range(len(steps)), moves, left=moves.cumsum() - moves, height=0.66, color=colours)
+    ax.bar_label(bars, [f"{move:+.1f}".replace("inf", "∞") for move in exact], padding=3, fontsize=8)
+    ax.axvline(0, color=GREY, linewidth=1)
+    ax.set_yticks(range(len(steps)), [_text(name, 28) for name, _ in steps], **_AS_TEXT)
+    ax.invert_yaxis()
+    ax.use_sticky_edges = False
+    ax.margins(x=0.16, y=0.02)
+    ax.grid(False, axis="y")
+    return figure
+
+
+def likelihoods(model: Any, column: str | None = None, limit: int = 15, ax: Axes | None = None) -> Figure:
+    """One column's likelihoods in each of the six largest classes of a Classifier.
+
+    Numbers are drawn as densities; categories and the most telling words as up to `limit` groups of bars.
+    """
+    model = model_of(model)
+    kinds = {name: kind for name, kind in model.kinds().items() if kind != "identifier"}
+    if column is None and len(kinds) == 1:
+        (column,) = kinds
+    if column is None or column not in kinds:
+        raise InputError(f"Name one of the model's columns: {', '.join(map(repr, kinds))}.")
+    rows = model.class_rows
+    shown = sorted(np.argsort([-rows[c] for c in model.classes], kind="stable")[: len(COLOURS)])
+    labels = [model.classes[position] for position in shown]
+
+    if kinds[column] in ("text", "counts"):
+        telling = browse.telling(model, max(1, limit // len(labels)), classes=labels, column=column)
+        features = {feature.name: feature.likelihoods for label in labels for feature in telling[label]}
+        values, heights = list(features), np.reshape(list(features.values()), (-1, len(rows)))
+    else:
+        distribution = browse.distribution(model, column)
+        values, heights = distribution.values, distribution.likelihoods
+    if kinds[column] == "number":
+        figure, ax = _axes(ax, _text(column), "Likelihood")
+        marks: list[Any] = [ax.plot(values, heights[:, c], color=colour)[0] for c, colour in _coloured(shown)]
+        ax.set_ylim(bottom=0)
+    else:
+        kept = np.sort(np.argsort(-heights[:, shown].max(axis=1), kind="stable")[:limit])
+        size = (5.2, 1 + len(kept) * (0.12 + 0.08 * len(shown)))
+        figure, ax = _axes(ax, "Likelihood", _text(column), size)
+        places, width = np.arange(len(kept)), 0.8 / len(shown)
+        marks = [
+            ax.barh(places - 0.4 + n * width, heights[kept, c], width, align="edge", color=colour)
+            for n, (c, colour) in enumerate(_coloured(shown))
+        ]
+        ax.set_yticks(places, [_text(values[i]) for i in kept], **_AS_TEXT)
+        ax.invert_yaxis()
+        ax.grid(False, axis="y")
+    _legend(ax, marks, labels, "best")
+    return figure
+
+
+def learning_curve(result: Comparison, ax: Axes | None = None) -> Figure:
+    """Accuracy against the number of training rows, from `compare(..., curve=True)`."""
+    if not result.curve:
+        raise InputError("This comparison has no learning curve. Make it with curve=True.")
+    figure, ax = _axes(ax, "Training rows", "Accuracy")
+    names = list(result.curve[0].accuracy)
+    rows = [point.rows for point in result.curve]
+    lines = [
+        ax.semilogx(rows, [point.accuracy[name] for point in result.curve], "o-", color=colour)[0]
+        for name, colour in _coloured(names)
+    ]
+    ax.xaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter=StrMethodFormatter("{x:,.0f}"))
+    ax.xaxis.set_minor_formatter(NullFormatter())
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    _legend(ax, lines, names, "lower right")
+    return figure
+
+
+def _axes(ax: Axes | None, x: str, y: str, size: tuple[float, float] = (4.0, 3.3)) -> tuple[Any, Axes]:
+    if ax is None:
+        ax = _Chart(figsize=size, layout="constrained").add_subplot()
+    ax.set_xlabel(x, fontsize=9.5, **_AS_TEXT)
+    ax.set_ylabel(y, fontsize=9.5, **_AS_TEXT)
+    ax.spines[:].set_visible(False)
+    ax.tick_params(which="both", length=0, labelsize=9)
+    ax.grid(color=GREY, alpha=0.28, linewidth=0.7)
+    ax.set_axisbelow(True)
+    return ax.figure, ax
+
+
+def _shares(ax: Axes, left: float, bottom: float) -> None:
+    ax.set(xlim=(min(left, 0.9), 1), ylim=(float(np.clip(bottom, 0, 0.98)), 1))
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(
+            StrMethodFormatter("{x:.1%}" if np.ptp(axis.get_view_interval()) < 0.04 else "{x:.0%}")
+        )
+
+
+def _legend(ax: Axes, marks: Sequence[Any], names: Sequence[Any], place: Any) -> None:
+    # Names are filled in afterwards, as matplotlib leaves out those that begin with an underscore.
+    legend = ax.legend(marks, ["-"] * len(marks), loc=place, frameon=False, fontsize=9)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=_text(name), **_AS_TEXT)
+
+
+def _coloured(things: Iterable[Any]) -> list[tuple[Any, str]]:
+    return [(thing, COLOURS[n % len(COLOURS)]) for n, thing in enumerate(things)]
+
+
+def _text(value: Any, room: int = 32) -> str:
+    text = printable(str(value)[: room + 1])
+    return text if len(text) <= room else text[: room - 1] + "…"

@@ -1,0 +1,93 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import deciban
+from deciban.evaluation import evaluate
+from tests.support import text_set
+
+
+def halves(name):
+    rows = list(zip(*text_set(name, "test"), strict=True))
+    return rows[::2], rows[1::2]
+
+
+def columns(rows):
+    return [list(column) for column in zip(*rows, strict=True)]
+
+
+@pytest.mark.parametrize("method", ["platt", "isotonic"])
+@pytest.mark.parametrize("name", ["mr", "ag_news_7600"])
+def test_a_plain_model_becomes_calibrated_on_new_rows(run, write, name, method):
+    deciban.Classifier(plain=True, ngrams=2).fit(*text_set(name, "train")).save("m.model")
+    held_out, test = write("a.csv", halves(name)[0]), write("b.csv", halves(name)[1])
+    before = run("evaluate", "m.model", test, "--json").json
+    assert run("calibrate", "m.model", held_out, "--method", method).status == 0
+    after = run("evaluate", "m.model", test, "--json").json
+    assert after["ece"] < 0.055 < before["ece"]
+    assert after["log_loss"] < before["log_loss"] * 0.75
+    assert after["accuracy"] > before["accuracy"] - 0.015
+
+    explained = run("explain", "m.model", "--text", halves(name)[1][0][0], "--json").json
+    assert [term["feature"] for term in explained["evidence"]].count("calibration") == 1
+    total = explained["prior"] + sum(term["log_odds"] for term in explained["evidence"])
+    assert total == pytest.approx(explained["log_odds"], abs=1e-6)
+
+    assert run("calibrate", "m.model", held_out, "--method", "none").status == 0
+    assert run("evaluate", "m.model", test, "--json").json == before
+
+
+def test_calibrating_twice_is_calibrating_once(run, tickets):
+    first = run("calibrate", "m.model", "test.csv", "--json").json
+    assert run("calibrate", "m.model", "test.csv", "--json").json["after"] == first["after"]
+
+
+def test_a_class_that_the_rows_lack_is_still_predicted():
+    clf = deciban.Classifier(plain=True).fit(*text_set("ag_news_7600", "train"))
+    held_out, test = halves("ag_news_7600")
+    before = evaluate(clf, *columns(test)).metrics
+    clf.calibrate(*columns([row for row in held_out if row[1] != clf.classes_[0]]))
+    after = evaluate(clf, *columns(test)).metrics
+    assert after.confusion == before.confusion
+    assert after.log_loss < before.log_loss / 2
+
+
+def test_training_rows_do_not_make_a_model_over_confident():
+    train = text_set("mr", "train")
+    clf = deciban.Classifier(plain=True, ngrams=2).fit(*train)
+    clf.calibrate(*train)
+    assert evaluate(clf, *text_set("mr", "test")).metrics.ece < 0.05
+
+
+def test_a_wanted_precision_is_stored_and_holds_on_new_rows(run, write):
+    deciban.Classifier().fit(*text_set("mr", "train")).save("m.model")
+    held_out, test = halves("mr")
+    assert run("calibrate", "m.model", write("a.csv", held_out), "--precision", 0.9).status == 0
+    decisions = map(json.loads, run("predict", "m.model", write("b.csv", test), "--json").out.splitlines())
+    right = [d["label"] == row[1] for d, row in zip(decisions, test, strict=True) if d["status"] == "ok"]
+    assert np.mean(right) == pytest.approx(0.9, abs=0.035)
+    assert 0.3 < len(right) / len(test) < 0.9
+
+    assert "stored thresholds" in run("calibrate", "m.model", "a.csv").err
+    assert "accepted" not in run("evaluate", "m.model", "b.csv", "--json").json
+
+
+def test_a_pipe_gives_what_a_file_gives(run, tickets, tmp_path):
+    piped = subprocess.run(
+        [sys.executable, "-m", "deciban", "calibrate", "m.model", "-", "--json"],
+        input=(tmp_path / "test.csv").read_bytes(),
+        capture_output=True,
+    )
+    assert (
+        json.loads(piped.stdout)["after"] == run("calibrate", "m.model", "test.csv", "--json").json["after"]
+    )
+
+
+def test_rows_of_one_class_are_refused_and_the_file_is_untouched(run, write, tickets, tmp_path):
+    before = (tmp_path / "m.model").read_bytes()
+    result = run("calibrate", "m.model", write("one.csv", [row for row in tickets[100:] if row[1] == "bug"]))
+    assert result.status != 0 and "at least two classes, but these have only 'bug'" in result.err
+    assert (tmp_path / "m.model").read_bytes() == before
