@@ -1,0 +1,1 @@
+"""One file a likelihood, all of the shape that `base` gives."""

@@ -1,0 +1,109 @@
+"""Categories: each cell is one value from a set."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from deciban.core.cells import Texts
+from deciban.core.counts import SMALL, Counts
+from deciban.core.features import EVEN, count_features
+from deciban.core.likelihoods.base import Labelled, Likelihood, Profile, Scores, Statistics, Term, Word, Working
+from deciban.core.likelihoods.discrete import M_CHOICES, Discrete
+from deciban.core.settings import Settings
+from deciban.core.table import Codes, Floats, Positions, Table, distinct
+from deciban.kernels.scan import Recipe
+
+
+class Categorical(Likelihood):
+    """P(value | c) = (n_vc + alpha) / (N_c + alpha d), over the d values seen. Others, and gaps, are skipped."""
+
+    name = "categorical"
+
+    @classmethod
+    def count(cls, cells: Texts, rows: Labelled, settings: Settings, column: str) -> Statistics:
+        return {"values": count_features(cells.as_single_tokens(), rows, Recipe(), (1,))[0]}
+
+    @property
+    def values(self) -> Counts:
+        return self.statistics["values"]
+
+    @cached_property
+    def table(self) -> Table:
+        return self.values.whole()
+
+    def ready_for(self, cells: Texts) -> Self:
+        if "table" in self.__dict__ or self.values.resident or self.values.features[0] < SMALL // 100:
+            _ = self.table
+            return self
+        return replace(self, statistics={**self.statistics, "values": self.values.narrowed(cells.hashes() & EVEN)})
+
+    def seen(self, cells: Texts) -> tuple[Floats, Positions]:
+        """Counts of values as [values, classes], then a row of zeros, and which row each cell has."""
+        keys = cells.hashes() & EVEN
+        listed = np.append(distinct(keys) if len(self.table) > len(keys) else self.table.features, ~np.uint64(0))
+        which = listed.searchsorted(keys)
+        which[listed[which] != keys] = len(listed) - 1
+        return self.table.dense(listed, self.classes), which
+
+    def counts_of(self, cells: Texts) -> tuple[Floats, Positions]:
+        counts, which = self.seen(cells)
+        return counts * (self.values.features[0] > 1), which
+
+    def fraction(self, counts: Floats) -> tuple[Floats, Floats]:
+        totals = self.values.totals.by_class(self.classes)
+        # A class that has no value at all says nothing about which is likely, even without smoothing.
+        alpha = np.where(totals + self.settings.smoothing > 0, self.settings.smoothing, 1.0)
+        return counts + alpha, totals + alpha * max(self.values.features[0], 1)
+
+    def score(self, cells: Texts) -> Scores:
+        counts, which = self.counts_of(cells)
+        known = counts.any(axis=1)
+        with np.errstate(divide="ignore"):
+            logs = np.where(known[:, None], np.log(np.divide(*self.fraction(counts))), 0)
+        return Scores(logs.take(which, 0), known[which])
+
+    def explain(self, cells: Texts) -> Working:
+        value, (logs, known) = cells.strings[0], self.score(cells)
+        if not known[0]:
+            counts, which = self.seen(cells)
+            return Working([], [Word(value, bool(counts[which[0]].any()))] if value else [])
+        counts, which = self.counts_of(cells)
+        fraction = None if isinstance(self, Discrete) else self.fraction(counts[which[0]])
+        name = value or "(missing)"
+        return Working([Term(self.column, name, "values", logs[0], counts[which[0]], fraction, (0,))], [Word(name, True)])
+
+    def chance(self, cells: Texts, codes: Codes) -> Floats:
+        counts, which = self.seen(cells)
+        filled = self.values.totals.by_class(self.classes)[codes]
+        return np.where(cells.missing(), 1.0, counts[which, codes] / np.maximum(filled, 1e-300))
+
+    def profile(self, limit: int) -> Profile:
+        table = self.table
+        keys = table.features[np.argsort(-table.by_feature(table.values[:, 0]), kind="stable")[:limit]]
+        names = [(table.names and table.names.of(key)) or "(unnamed)" for key in keys]
+        return Profile(names, np.divide(*self.fraction(table.dense(keys, self.classes))))
+
+
+class TunedCategorical(Categorical, Discrete):
+    """Categories in the default mode."""
+
+    def counts_of(self, cells: Texts) -> tuple[Floats, Positions]:
+        if not self.missing.any():
+            return super().counts_of(cells)
+        counts, which = self.seen(cells)
+        return np.vstack([counts, self.missing]), np.where(cells.missing(), len(counts), which)
+
+    def score(self, cells: Texts) -> Scores:
+        return Discrete.score(self, cells)
+
+    def choose_smoothing(self, copies: float) -> Mapping[str, Any]:
+        table, gaps = self.table, np.flatnonzero(self.missing)
+        rows = np.append(table.values[:, 0], self.missing[gaps])
+        everyone = np.append(table.by_cell(table.by_feature(table.values[:, 0])), [self.missing.sum()] * len(gaps))
+        losses = self.left_out_losses(rows, np.append(table.classes, gaps), rows, everyone, copies)
+        return {"m": float(copies * M_CHOICES[losses.argmin()])}

@@ -1,0 +1,131 @@
+"""Numbers of any shape: a histogram over the ranks of the distinct values, smoothed over neighbouring ranks."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from deciban.core.bins import Bins
+from deciban.core.cells import Numbers
+from deciban.core.likelihoods.base import Labelled, Profile, Scores, Statistics, Term, Word, Working
+from deciban.core.likelihoods.discrete import M_CHOICES, Discrete, log_ratios
+from deciban.core.likelihoods.gaussian import Gaussian
+from deciban.core.settings import Settings
+from deciban.core.table import Codes, Floats, Positions
+
+RANKS = 256
+#: Widths of the Gaussian that smooths, in 256ths of the range of ranks.
+WIDTHS = (0, 1, 2, 4, 8, 16, 32, 64)
+
+
+class Histogram(Discrete):
+    name = "histogram"
+
+    @classmethod
+    def count(cls, cells: Numbers, rows: Labelled, settings: Settings, column: str) -> Statistics:
+        # With the moments, the model can also give the plain answer.
+        return {"bins": Bins.of(cells.values, rows), **Gaussian.count(cells, rows, settings, column)}
+
+    @cached_property
+    def _edges(self) -> Floats:
+        return self.statistics["bins"].edges()
+
+    @cached_property
+    def _ranks(self) -> Positions:
+        """The rank of each bin. Beyond 256 bins, neighbours share one."""
+        bins = len(self._edges)
+        return np.arange(bins) * min(bins, RANKS) // max(bins, 1)
+
+    @cached_property
+    def _counts(self) -> Floats:
+        table, ranks = self.statistics["bins"].table, min(max(len(self._edges), 1), RANKS)
+        cells = table.by_cell(self._ranks) * self.classes + table.classes
+        return np.bincount(cells, table.values[:, 0], ranks * self.classes).reshape(ranks, -1).astype(np.float64)
+
+    def _smoothed(self, width: float) -> Floats:
+        ranks = len(self._counts)
+        if width * ranks / RANKS < 0.2:
+            return self._counts
+        distances = np.arange(1 - ranks, ranks) * (RANKS / ranks / width)
+        kernel = np.where(np.abs(distances) < 6, np.exp(-0.5 * np.minimum(distances**2, 36)), 0)
+        return np.ascontiguousarray(sliding_window_view(kernel, ranks)[::-1]) @ self._counts
+
+    @cached_property
+    def missing(self) -> Floats:
+        return super().missing * (not self.settings.plain)
+
+    @cached_property
+    def totals(self) -> Floats:
+        return self._counts.sum(axis=0) + self.missing
+
+    @cached_property
+    def _rows(self) -> Floats:
+        """Smoothed counts for each rank, then for a missing value. A constant column has none."""
+        width = self.smoothing.get("width", 64 / math.sqrt(max(self.totals.sum(), 1)))
+        return np.vstack([self._smoothed(width), self.missing]) * (len(self._edges) + self.missing.any() > 1)
+
+    def _places(self, values: Floats) -> Floats:
+        """Each value's rank: interpolated between bins and clamped outside them. A missing value is past the last."""
+        gaps = np.isnan(values)
+        if not len(self._edges):
+            return gaps.astype(np.float64)
+        # Halved, so that no difference overflows.
+        places = np.interp(self.statistics["bins"].rounded(values) / 2, self._edges / 2, self._ranks)
+        return np.where(gaps, len(self._counts), np.nan_to_num(places, posinf=self._ranks[-1], neginf=0))
+
+    def counts_of(self, cells: Numbers) -> tuple[Floats, Positions]:
+        return self._rows, np.rint(self._places(cells.values)).astype(np.int64)
+
+    @cached_property
+    def _logs(self) -> Floats:
+        return log_ratios(self._rows, self.totals, self.m) * self._rows.any(axis=1, keepdims=True)
+
+    def score(self, cells: Numbers) -> Scores:
+        places = self._places(cells.values)
+        below = places.astype(np.int64)
+        logs, between = self._logs.take(below, 0), np.flatnonzero(places > below)
+        logs[between] += (places - below)[between, None] * (self._logs[below[between] + 1] - logs[between])
+        return Scores(logs, self._rows.any(axis=1)[below])
+
+    def explain(self, cells: Numbers) -> Working:
+        (logs, known), (counts, which) = self.score(cells), self.counts_of(cells)
+        if not known[0]:
+            return Working([], [])
+        name = "(missing)" if cells.missing()[0] else f"{cells.values[0]:.15g}"
+        return Working([Term(self.column, name, "bins", logs[0], counts[which[0]], None, (0,))], [Word(name, True)])
+
+    def chance(self, cells: Numbers, codes: Codes) -> Floats:
+        counts = np.vstack([self._counts * (len(self._counts) / max(len(self._edges), 1)), self.missing])
+        return counts[self.counts_of(cells)[1], codes] / np.maximum(self.totals[codes], 1e-300)
+
+    def choose_smoothing(self, copies: float) -> Mapping[str, Any]:
+        ranks, codes = np.nonzero(self._counts)
+        gaps = np.flatnonzero(self.missing)
+        smoothed = np.array([np.vstack([self._smoothed(width), self.missing]) for width in WIDTHS])
+        ranks, codes = np.append(ranks, np.full(len(gaps), len(self._counts))), np.append(codes, gaps)
+        own, everyone = smoothed[:, ranks, codes], smoothed.sum(axis=2)[:, ranks]
+        losses = self.left_out_losses(own[0], codes, own, everyone, copies)
+        width, m = np.unravel_index(losses.argmin(), losses.shape)
+        return {"width": WIDTHS[width], "m": float(copies * M_CHOICES[m])}
+
+    def profile(self, limit: int) -> Profile | None:
+        if len(self._edges) < 2:
+            return None
+        table = self.statistics["bins"].table
+        counts = table.dense(table.features, self.classes)
+        # The far tails are left out, or one outlier would squeeze the picture into a line.
+        mass = np.cumsum(counts.sum(axis=1)) / counts.sum()
+        low, high = self._edges[mass.searchsorted([0.002, 0.998])]
+        low, high = (low, high) if low < high else self._edges[[0, -1]]
+        grid = np.linspace(low / 2, high / 2, max(limit, 2)) * 2
+        spacing = np.median(np.diff(self._edges / 2)) * 2
+        bandwidth = max((high / 2 - low / 2) / 20, spacing / 2, 1e-300)
+        with np.errstate(over="ignore"):
+            kernel = np.exp(-0.5 * ((grid[:, None] - self._edges) / bandwidth) ** 2)
+        rows = np.maximum(counts.sum(axis=0), 1e-300)
+        return Profile(grid.tolist(), kernel @ (counts / rows) / (bandwidth * math.sqrt(2 * math.pi)))

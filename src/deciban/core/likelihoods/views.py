@@ -1,0 +1,79 @@
+"""The default mode for text: the presence of features in three views, summed into weighted channels."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deciban.core.features import VIEWS
+from deciban.core.likelihoods.base import Held, Scores, Term, Working
+from deciban.core.likelihoods.text import TextLikelihood
+from deciban.core.settings import Settings
+from deciban.core.table import Codes, Floats, Mask
+from deciban.kernels.evidence import CHANNEL_NAMES, Evidence
+from deciban.kernels.scan import Recipe
+
+#: Texts of fewer characters than this also give character n-grams.
+SHORT_TEXT = 400
+
+
+class Views(TextLikelihood):
+    name = "binarized"
+    channel_names = tuple(f"{view} {channel}" for view in VIEWS for channel in CHANNEL_NAMES)
+
+    @classmethod
+    def recipe_for(cls, settings: Settings) -> Recipe:
+        return Recipe(True, settings.longest_run, 3, 4, SHORT_TEXT if settings.characters else 0)
+
+    @classmethod
+    def widths(cls, settings: Settings) -> tuple[int, ...]:
+        # Words keep their tokens too, so that the model can give the plain answer.
+        return (2, 1, 1)
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        totals = np.array([view.totals.by_class(self.classes) for view in self.views])
+        m = 0.3 * math.sqrt(self.classes) * max(self.settings.smoothing, 1e-6)
+        return Evidence(self.recipe, [table.index for table in self.tables], totals, m)
+
+    @property
+    def _prepared(self) -> Self:
+        _ = self._evidence
+        return self
+
+    def ready_for(self, cells: Any) -> Self:
+        if "_evidence" in self.__dict__ or all(view.resident for view in self.views):
+            return self._prepared
+        return super().ready_for(cells)
+
+    def first_weights(self, fitting: bool) -> Floats:
+        if self.settings.fixed is not None:
+            weight = self.settings.fixed.get(self.column, 0.0)
+            return np.array([weight * name.endswith("strong") for name in self.channel_names])
+        return np.array([name.startswith("words ratio") and name.endswith("root") for name in self.channel_names], float)
+
+    def score(self, cells: Any) -> Scores:
+        return self.weighted(cells, self.first_weights(False))
+
+    def explain(self, cells: Any) -> Working:
+        return self.explain_weighted(cells, self.first_weights(False))
+
+    def weighted(self, cells: Any, weights: Floats, held: Held | None = None) -> Scores:
+        return Scores(*self._evidence.scores(self.rows(cells), weights, *held or ()))
+
+    def channels(self, cells: Any, held: Held, candidates: Codes) -> tuple[NDArray[np.float32], Mask]:
+        return self._evidence.channels(self.rows(cells), *held, candidates)
+
+    def explain_weighted(self, cells: Any, weights: Floats) -> Working:
+        reading, terms = self.reading(cells), []
+        for view, (keys, logs) in enumerate(self._evidence.terms(self.rows(cells), weights)):
+            counts = self.tables[view].dense(keys, self.classes)
+            for at, key in enumerate(keys.tolist()):
+                name, _, covers = reading.views[view][key]
+                if view == 0 or logs[at].any():
+                    terms.append(Term(self.column, name, VIEWS[view], logs[at], counts[at], None, tuple(covers)))
+        return Working(terms, self.words(reading))

@@ -1,0 +1,287 @@
+"""Sorts, adds and subtracts cells: (key, class, values), in order of key and then class.
+
+A value is a pair of doubles, `values + residues`, so that sums of fractions are exact and undone exactly.
+"""
+
+import numpy as np
+
+from libc.math cimport fma
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport free, qsort
+from libc.string cimport memcpy
+
+from deciban.kernels.machine cimport bits_for, fetch_ahead, table_memory
+
+
+cdef struct Entry:
+    uint64_t key
+    int32_t cls
+    uint32_t source
+
+
+cdef inline bint add_exactly(double* high, double* low, double other_high, double other_low) noexcept nogil:
+    """Knuth's two-sum, renormalised. `low` is written only when it changes, so that zero pages stay untouched."""
+    cdef double total = high[0] + other_high, part = total - high[0]
+    cdef double error = (high[0] - (total - part)) + (other_high - part), rest, rest_error
+    if error == 0 and other_low == 0 and low[0] == 0:
+        high[0] = total
+        return False
+    rest = low[0] + other_low
+    part = rest - low[0]
+    rest_error = (low[0] - (rest - part)) + (other_low - part)
+    error += rest
+    high[0] = total + error
+    part = high[0] - total
+    error = (total - (high[0] - part)) + (error - part) + rest_error
+    total = high[0]
+    high[0] = total + error
+    low[0] = error - (high[0] - total)
+    return True
+
+
+cdef inline bint before(const Entry* a, const Entry* b) noexcept nogil:
+    return a.key < b.key or (a.key == b.key and a.cls < b.cls)
+
+
+cdef int compare(const void* a, const void* b) noexcept nogil:
+    return <int>before(<Entry*>b, <Entry*>a) - <int>before(<Entry*>a, <Entry*>b)
+
+
+cdef void order_entries(Entry* entries, Py_ssize_t count) noexcept nogil:
+    """Sort by insertion, unless the entries turn out to be far from sorted."""
+    cdef Py_ssize_t i, j, moves = 0
+    cdef Entry entry
+    for i in range(1, count):
+        entry, j = entries[i], i
+        while j and before(&entry, &entries[j - 1]):
+            entries[j] = entries[j - 1]
+            j -= 1
+        entries[j] = entry
+        moves += i - j
+        if moves > 16 * count:
+            qsort(entries, count, sizeof(Entry), compare)
+            return
+
+
+cdef Entry* sorted_entries(const uint64_t* keys, const int32_t* classes, Py_ssize_t count) except NULL nogil:
+    """Keys are hashes, so dealing them out by their top bits nearly sorts them."""
+    cdef int bits = bits_for(count), shift = 64 - bits
+    cdef Py_ssize_t i, start = 0, buckets = <Py_ssize_t>1 << bits
+    cdef uint32_t* places = <uint32_t*>table_memory(4 * buckets + 4)
+    cdef Entry* entries = <Entry*>table_memory(sizeof(Entry) * (count + 1))
+    if places == NULL or entries == NULL or count >> 32:
+        free(places)
+        free(entries)
+        with gil:
+            raise MemoryError()
+    for i in range(count):
+        places[(keys[i] >> shift) + 1] += 1
+    for i in range(buckets):
+        places[i + 1] += places[i]
+    for i in range(count):
+        if i + 32 < count:
+            fetch_ahead(places + (keys[i + 32] >> shift))
+            fetch_ahead(entries + places[keys[i + 16] >> shift])
+        entries[places[keys[i] >> shift]] = Entry(keys[i], classes[i] if classes != NULL else 0, i)
+        places[keys[i] >> shift] += 1
+    for i in range(min(buckets, 64) - 1, buckets, 64):
+        order_entries(entries + start, places[i] - start)
+        start = places[i]
+    free(places)
+    return entries
+
+
+def summed(const uint64_t[::1] keys, const int32_t[::1] classes, const double[:, ::1] values,
+           const double[:, ::1] residues=None, const double[::1] factors=None):
+    """Sort cells and add up the equal ones, each times its factor. Returns (keys, classes, values, residues)."""
+    cdef Py_ssize_t i, j, source, count = keys.shape[0], width = values.shape[1], at = -1
+    if classes.shape[0] != count or values.shape[0] != count or (factors is not None and factors.shape[0] != count):
+        raise ValueError("the lengths differ")
+    if residues is not None and (residues.shape[0] != count or residues.shape[1] != width):
+        raise ValueError("the residues do not match the values")
+    result = np.empty(count, np.uint64), np.empty(count, np.int32), np.empty((count, width)), np.zeros((count, width))
+    cdef uint64_t[::1] out_keys = result[0]
+    cdef int32_t[::1] out_classes = result[1]
+    cdef double[:, ::1] high = result[2], low = result[3]
+    cdef double value, residue
+    cdef bint fresh, inexact = False
+    cdef Entry* entries
+    with nogil:
+        entries = sorted_entries(&keys[0], &classes[0], count)
+        for i in range(count):
+            if i + 16 < count:
+                fetch_ahead(&values[entries[i + 16].source, 0])
+            source = entries[i].source
+            fresh = i == 0 or before(&entries[i - 1], &entries[i])
+            at += fresh
+            out_keys[at], out_classes[at] = entries[i].key, entries[i].cls
+            for j in range(width):
+                value, residue = values[source, j], residues[source, j] if residues is not None else 0
+                if factors is not None:
+                    residue = fma(value, factors[source], -(value * factors[source]))
+                    value *= factors[source]
+                if fresh and residue == 0:
+                    high[at, j] = value
+                    continue
+                if fresh:
+                    high[at, j] = 0
+                inexact |= add_exactly(&high[at, j], &low[at, j], value, residue)
+        free(entries)
+    return trimmed(result, at + 1, inexact)
+
+
+cdef tuple trimmed(tuple arrays, Py_ssize_t count, bint inexact):
+    keys, classes, values, residues = [array[:count] for array in arrays[:4]]
+    cut = [keys, classes, values, residues if inexact and residues.any() else None]
+    cut += [None if marks is None else marks[:count] for marks in arrays[4:]]
+    # Pages past the end were never touched, so a view costs nothing unless most of it is unused.
+    return tuple([array.copy() if array is not None and 2 * count < len(arrays[0]) else array for array in cut])
+
+
+def first_of_each(const uint64_t[::1] keys):
+    """The position of one occurrence of each key, in order of key."""
+    cdef Py_ssize_t i, at = 0, count = keys.shape[0]
+    result = np.empty(count, np.int64)
+    cdef int64_t[::1] out = result
+    cdef Entry* entries
+    with nogil:
+        entries = sorted_entries(&keys[0], NULL, count)
+        for i in range(count):
+            out[at] = entries[i].source
+            at += i + 1 == count or entries[i].key != entries[i + 1].key
+        free(entries)
+    return result[:at]
+
+
+cdef struct Cells:
+    const uint64_t* keys
+    const int32_t* classes
+    const double* values
+    const double* residues
+    const int32_t* marks
+    Py_ssize_t count
+
+
+cdef Cells point_at(table, Py_ssize_t width) except *:
+    cdef const uint64_t[::1] keys = table.keys
+    cdef const int32_t[::1] classes = table.classes
+    cdef const double[:, ::1] values = table.values, residues = table.residues
+    cdef const int32_t[:, ::1] marks = table.marks
+    cdef Py_ssize_t count = keys.shape[0]
+    if (
+        classes.shape[0] != count
+        or table.values.shape != (count, width)
+        or (residues is not None and table.residues.shape != (count, width))
+        or (marks is not None and table.marks.shape != (count, 2))
+    ):
+        raise ValueError("the arrays of a table do not match")
+    cdef Cells cells = Cells(NULL, NULL, NULL, NULL, NULL, count)
+    cells.keys, cells.classes, cells.values = &keys[0], &classes[0], &values[0, 0]
+    if residues is not None:
+        cells.residues = &residues[0, 0]
+    if marks is not None:
+        cells.marks = &marks[0, 0]
+    return cells
+
+
+def combined(first, second, double sign, int first_epoch=0, int second_epoch=0):
+    """`first + sign * second` as (keys, classes, values, residues, marks), or None if a value would be negative.
+
+    Marks are (born, seen), and each is the larger of the two sides'. A side that lacks the cell gives its epoch.
+    """
+    cdef Py_ssize_t j, i = 0, k = 0, at = 0, width = first.values.shape[1]
+    cdef Cells a = point_at(first, width), b = point_at(second, width)
+    cdef Py_ssize_t room = a.count + b.count
+    cdef bint marked = a.marks != NULL or b.marks != NULL or first_epoch or second_epoch
+    result = (
+        np.empty(room, np.uint64), np.empty(room, np.int32), np.empty((room, width)), np.zeros((room, width)),
+        np.empty((room, 2), np.int32) if marked else None,
+    )
+    cdef uint64_t[::1] keys = result[0]
+    cdef int32_t[::1] classes = result[1]
+    cdef double[:, ::1] high = result[2], low = result[3]
+    cdef int32_t[:, ::1] marks = result[4]
+    cdef bint in_a, in_b, kept, inexact = False, short = False
+    cdef double taken, residue
+    with nogil:
+        while i < a.count or k < b.count:
+            if i == a.count or k == b.count:
+                in_a, in_b = i < a.count, k < b.count
+            elif a.keys[i] == b.keys[k]:
+                in_a, in_b = a.classes[i] <= b.classes[k], b.classes[k] <= a.classes[i]
+            else:
+                in_a, in_b = a.keys[i] < b.keys[k], b.keys[k] < a.keys[i]
+            keys[at] = a.keys[i] if in_a else b.keys[k]
+            classes[at] = a.classes[i] if in_a else b.classes[k]
+            kept = False
+            for j in range(width):
+                high[at, j] = a.values[i * width + j] if in_a else 0
+                if in_a and a.residues != NULL:
+                    low[at, j] = a.residues[i * width + j]
+                    inexact = True
+                if in_b:
+                    taken = b.values[k * width + j]
+                    residue = b.residues[k * width + j] if b.residues != NULL else 0
+                    inexact |= add_exactly(&high[at, j], &low[at, j], sign * taken, sign * residue)
+                    # Taking 0.3 from 0.1 + 0.2 leaves rounding, not a count.
+                    if sign < 0 and high[at, j] and -1e-12 * taken <= high[at, j] <= min(1e-15 * taken, 1e-12):
+                        high[at, j] = low[at, j] = 0
+                short |= high[at, j] < 0
+                kept |= high[at, j] != 0
+            if marked:
+                marks[at, 0] = max(
+                    (a.marks[2 * i] if a.marks != NULL else 0) if in_a else first_epoch,
+                    (b.marks[2 * k] if b.marks != NULL else 0) if in_b else second_epoch,
+                )
+                marks[at, 1] = max(
+                    a.marks[2 * i + 1] if in_a and a.marks != NULL else 0,
+                    b.marks[2 * k + 1] if in_b and b.marks != NULL else 0,
+                )
+            i, k, at = i + in_a, k + in_b, at + kept
+    return None if short else trimmed(result, at, inexact)
+
+
+def totals(table, Py_ssize_t classes):
+    """Sums of the values by (key is odd, class), as (values, residues), and the numbers of even and odd keys."""
+    cdef Py_ssize_t i, j, odd, width = table.values.shape[1]
+    cdef Cells cells = point_at(table, width)
+    result = np.zeros((2, classes, width)), np.zeros((2, classes, width))
+    cdef double[:, :, ::1] high = result[0], low = result[1]
+    cdef Py_ssize_t features[2]
+    features[0] = features[1] = 0
+    with nogil:
+        for i in range(cells.count):
+            if not 0 <= cells.classes[i] < classes:
+                with gil:
+                    raise IndexError(cells.classes[i])
+            odd = cells.keys[i] & 1
+            features[odd] += i == 0 or cells.keys[i] != cells.keys[i - 1]
+            for j in range(width):
+                add_exactly(
+                    &high[odd, cells.classes[i], j], &low[odd, cells.classes[i], j], cells.values[i * width + j],
+                    cells.residues[i * width + j] if cells.residues != NULL else 0,
+                )
+    return *result, (features[0], features[1])
+
+
+def taken_bytes(const uint8_t[::1] data, const int64_t[::1] ends, const int64_t[::1] which):
+    """Some of the byte strings that lie end to end in `data`, as (ends, data)."""
+    cdef Py_ssize_t i, start, size = 0
+    new_ends = np.empty(which.shape[0], np.int64)
+    cdef int64_t[::1] out_ends = new_ends
+    for i in range(which.shape[0]):
+        if not 0 <= which[i] < ends.shape[0]:
+            raise IndexError(which[i])
+        start = ends[which[i] - 1] if which[i] else 0
+        if not 0 <= start <= ends[which[i]] <= data.shape[0]:
+            raise ValueError("the ends lie outside the data")
+        size += ends[which[i]] - start
+        out_ends[i] = size
+    new_data = np.empty(size, np.uint8)
+    cdef uint8_t[::1] out = new_data
+    with nogil:
+        for i in range(which.shape[0]):
+            size = out_ends[i] - (out_ends[i - 1] if i else 0)
+            if size:
+                memcpy(&out[out_ends[i] - size], &data[ends[which[i]] - size], size)
+    return new_ends, new_data

@@ -1,0 +1,213 @@
+"""Counts the features of groups of rows. A group is of one class, so a count needs only the feature's key."""
+
+import numpy as np
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memset
+
+from deciban.kernels.machine cimport Buffer, bits_for, fetch_ahead, reserve, table_memory
+from deciban.kernels.scan cimport VIEWS, WORDS, Recipe, Rows, Scanner, secret
+
+cdef enum:
+    AHEAD = 12
+    MOST_ROWS = 65535  # between two drains of a counter, so that its slots can be small
+    MOST_TOKENS = 1 << 30
+    LONGEST_NAME = 255
+
+
+cdef struct Slot:
+    uint64_t key
+    uint32_t tokens  # 0 in an empty slot
+    uint16_t rows
+    uint16_t last_row
+
+
+cdef struct Counter:
+    Slot* slots
+    int bits
+    Py_ssize_t used
+    # The cells that have been drained from the slots.
+    Buffer keys, groups, values
+    Py_ssize_t cells, width
+
+
+cdef struct Spellings:
+    Buffer keys, ends, data
+    Py_ssize_t count, size
+
+
+cdef int resize(Counter* counter, int bits) except -1 nogil:
+    cdef Slot* old = counter.slots
+    cdef Slot* slots = <Slot*>table_memory(sizeof(Slot) << bits)
+    cdef uint64_t at, mask = (<uint64_t>1 << bits) - 1, multiplier = secret()
+    cdef Py_ssize_t i
+    if slots == NULL:
+        with gil:
+            raise MemoryError()
+    for i in range(<Py_ssize_t>1 << counter.bits if counter.used else 0):
+        if old[i].tokens:
+            at = (old[i].key * multiplier) >> (64 - bits)
+            while slots[at].tokens:
+                at = (at + 1) & mask
+            slots[at] = old[i]
+    free(old)
+    counter.slots, counter.bits = slots, bits
+    return 0
+
+
+cdef int spell(Spellings* names, Scanner scanner, Py_ssize_t token) except -1 nogil:
+    cdef uint32_t start = (<uint32_t*>scanner.starts.data)[token]
+    cdef Py_ssize_t size = min((<uint32_t*>scanner.ends.data)[token] - start, <uint32_t>LONGEST_NAME)
+    reserve(&names.keys, 8 * names.count + 8)
+    reserve(&names.ends, 8 * names.count + 8)
+    reserve(&names.data, names.size + size + 1)
+    if size:
+        memcpy(names.data.data + names.size, scanner.text.data + start, size)
+    names.size += size
+    (<uint64_t*>names.keys.data)[names.count] = scanner.keys[WORDS][token]
+    (<int64_t*>names.ends.data)[names.count] = names.size
+    names.count += 1
+    return 0
+
+
+cdef int add_row(Counter* counter, Scanner scanner, int view, uint16_t row, Spellings* names) except -1 nogil:
+    cdef const uint64_t* keys = scanner.keys[view]
+    cdef Py_ssize_t i, count = scanner.sizes[view]
+    cdef uint64_t key, at, mask, multiplier = secret()
+    cdef Slot* slots = counter.slots
+    cdef int shift = 64 - counter.bits
+    for i in range(min(count, <Py_ssize_t>AHEAD)):
+        fetch_ahead(slots + ((keys[i] * multiplier) >> shift))
+    mask = (<uint64_t>1 << counter.bits) - 1
+    for i in range(count):
+        if i + AHEAD < count:
+            fetch_ahead(slots + ((keys[i + AHEAD] * multiplier) >> shift))
+        key = keys[i]
+        at = (key * multiplier) >> shift
+        while slots[at].key != key and slots[at].tokens:
+            at = (at + 1) & mask
+        if slots[at].tokens:
+            slots[at].tokens += 1
+            slots[at].rows += slots[at].last_row != row
+            slots[at].last_row = row
+            continue
+        slots[at] = Slot(key, 1, 1, row)
+        counter.used += 1
+        if names != NULL:
+            spell(names, scanner, i)
+        if 8 * <uint64_t>counter.used > 5 * mask:
+            resize(counter, counter.bits + (2 if counter.bits < 16 else 1))
+            slots, shift, mask = counter.slots, 64 - counter.bits, (<uint64_t>1 << counter.bits) - 1
+    return 0
+
+
+cdef int drain(Counter* counter, int32_t group) except -1 nogil:
+    """Move the slots' counts to the list of cells."""
+    cdef Py_ssize_t i, at = counter.cells, room = at + counter.used + 1, used = counter.used
+    cdef Py_ssize_t capacity = <Py_ssize_t>1 << counter.bits, width = counter.width
+    if not used:
+        return 0
+    reserve(&counter.keys, 8 * room)
+    reserve(&counter.groups, 4 * room)
+    reserve(&counter.values, 8 * room * width)
+    cdef uint64_t* keys = <uint64_t*>counter.keys.data
+    cdef int32_t* groups = <int32_t*>counter.groups.data
+    cdef double* values = <double*>counter.values.data
+    cdef Slot* slots = counter.slots
+    for i in range(capacity):
+        keys[at], groups[at] = slots[i].key, group
+        values[at * width + width - 1] = slots[i].tokens
+        values[at * width] = slots[i].rows
+        at += slots[i].tokens != 0
+    counter.cells, counter.used = at, 0
+    # The next group is likely of a like size, and pays for every slot when it is drained.
+    if capacity > 16 * used + 64:
+        return resize(counter, bits_for(4 * used + 16))
+    memset(slots, 0, capacity * sizeof(Slot))
+    return 0
+
+
+cdef class Memory:
+    """Hands a buffer over to NumPy without a copy."""
+
+    cdef uint8_t* data
+    cdef Py_ssize_t size
+
+    def __dealloc__(self):
+        free(self.data)
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        PyBuffer_FillInfo(view, self, self.data, self.size, 0, flags)
+
+
+cdef extern from "Python.h":
+    int PyBuffer_FillInfo(Py_buffer* view, object owner, void* data, Py_ssize_t size, int readonly, int flags) except -1
+
+
+cdef released(Buffer* buffer, Py_ssize_t count, dtype):
+    if not count:
+        return np.empty(0, dtype)
+    cdef Memory memory = Memory.__new__(Memory)
+    memory.data, memory.size = buffer.data, buffer.capacity
+    buffer[0] = Buffer(NULL, 0)
+    return np.frombuffer(memory, dtype, count)
+
+
+def count(Rows rows not None, Recipe recipe not None, const int64_t[::1] order, const int32_t[::1] groups, widths):
+    """Count the rows listed in `order`, where row order[i] is in group groups[i] and a group's rows are adjacent.
+
+    For each view, returns unsorted cells (keys, groups, values), with repeats. The values are the rows that
+    hold the feature and, if the view's width is 2, its tokens. Also returns the words' (keys, ends, UTF-8).
+    """
+    cdef Scanner scanner = Scanner(rows, recipe)
+    cdef Counter counters[VIEWS]
+    cdef Spellings names
+    cdef Py_ssize_t i, pending = 0, tokens = 0
+    cdef int view
+    cdef bint named = rows.strings is not None
+    if order.shape[0] != groups.shape[0] or any(width not in (1, 2) for width in widths):
+        raise ValueError("unusable groups or widths")
+    for i in range(order.shape[0]):
+        if not 0 <= order[i] < rows.count:
+            raise IndexError(order[i])
+    memset(counters, 0, sizeof(counters))
+    memset(&names, 0, sizeof(names))
+    try:
+        for view in range(VIEWS):
+            counters[view].width = widths[view]
+            resize(&counters[view], 6)
+        with nogil:
+            for i in range(order.shape[0]):
+                scanner.read(order[i])
+                pending += 1
+                for view in range(VIEWS):
+                    if scanner.sizes[view]:
+                        tokens += scanner.sizes[view]
+                        add_row(&counters[view], scanner, view, pending, &names if named and view == WORDS else NULL)
+                if i + 1 == order.shape[0] or groups[i + 1] != groups[i] or pending == MOST_ROWS or tokens > MOST_TOKENS:
+                    for view in range(VIEWS):
+                        drain(&counters[view], groups[i])
+                    pending = tokens = 0
+        cells = []
+        for view in range(VIEWS):
+            i = counters[view].cells
+            cells.append((
+                released(&counters[view].keys, i, np.uint64),
+                released(&counters[view].groups, i, np.int32),
+                released(&counters[view].values, i * counters[view].width, np.float64).reshape(i, counters[view].width),
+            ))
+        return cells, (
+            released(&names.keys, names.count, np.uint64),
+            released(&names.ends, names.count, np.int64),
+            released(&names.data, names.size, np.uint8),
+        )
+    finally:
+        for view in range(VIEWS):
+            free(counters[view].slots)
+            free(counters[view].keys.data)
+            free(counters[view].groups.data)
+            free(counters[view].values.data)
+        free(names.keys.data)
+        free(names.ends.data)
+        free(names.data.data)

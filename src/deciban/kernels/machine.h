@@ -1,0 +1,140 @@
+/* The few operations that C has no portable spelling for. */
+#ifndef DECIBAN_MACHINE_H
+#define DECIBAN_MACHINE_H
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#if defined(__SSE2__) || defined(_M_X64)
+#include <emmintrin.h>
+#define DECIBAN_SSE2
+#endif
+#if defined(_MSC_VER)
+#include <intrin.h>
+#endif
+#if defined(__linux__)
+#include <sys/mman.h>
+#endif
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+#error "Feature keys are defined on little-endian words."
+#endif
+
+static inline void fetch_ahead(const void *address) {
+#if defined(__GNUC__)
+    __builtin_prefetch(address);
+#elif defined(DECIBAN_SSE2)
+    _mm_prefetch((const char *)address, _MM_HINT_T0);
+#endif
+}
+
+static inline int lowest_bit(uint64_t bits) {
+#if defined(_MSC_VER)
+    unsigned long place;
+    _BitScanForward64(&place, bits);
+    return (int)place;
+#else
+    return __builtin_ctzll(bits);
+#endif
+}
+
+static inline uint64_t load_word(const uint8_t *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, 8);
+    return word;
+}
+
+/* The two halves of a 128-bit product, folded into one. */
+static inline uint64_t folded_product(uint64_t a, uint64_t b) {
+#if defined(_MSC_VER)
+    return (a * b) ^ __umulh(a, b);
+#else
+    __uint128_t product = (__uint128_t)a * b;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+#endif
+}
+
+/* Bit `bit` of each of 64 bytes. */
+static inline uint64_t gather_bits(const uint8_t *bytes, int bit) {
+    uint64_t bits = 0;
+#if defined(DECIBAN_SSE2)
+    for (int i = 0; i < 64; i += 16) {
+        __m128i block = _mm_slli_epi64(_mm_loadu_si128((const __m128i *)(bytes + i)), 7 - bit);
+        bits |= (uint64_t)(uint32_t)_mm_movemask_epi8(block) << i;
+    }
+#else
+    for (int i = 0; i < 64; i += 8)
+        bits |= (((load_word(bytes + i) >> bit) & 0x0101010101010101ULL) * 0x0102040810204080ULL >> 56) << i;
+#endif
+    return bits;
+}
+
+/* Lower-case 16 ASCII bytes into `text`, and write each one's role: `word`, `sign` or 0. Compilers vectorise this. */
+static inline void fold_ascii(const uint8_t *source, uint8_t *text, uint8_t *roles, uint8_t word, uint8_t sign) {
+    uint8_t bytes[16], lower[16], role[16];
+    memcpy(bytes, source, 16);
+    for (int i = 0; i < 16; i++) {
+        uint8_t byte = bytes[i];
+        uint8_t letter = -((uint8_t)((byte | 32) - 'a') < 26);
+        uint8_t in_word = letter | -((uint8_t)(byte - '0') < 10);
+        uint8_t visible = -((uint8_t)(byte - 33) < 94);
+        lower[i] = byte | (letter & 32);
+        role[i] = (in_word & word) | (visible & ~in_word & sign);
+    }
+    memcpy(text, lower, 16);
+    memcpy(roles, role, 16);
+}
+
+/* A loop so marked is compiled twice, and the wider copy is chosen at run time. Both give the same bits. */
+#if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
+#define WIDE_IF_POSSIBLE __attribute__((target_clones("avx2", "default"), unused))
+#else
+#define WIDE_IF_POSSIBLE
+#endif
+
+/* Natural logs of positive, normal numbers, to 1e-13, with no branch:
+   x = 2^e m with m near 1, and log m = 2 atanh((m - 1) / (m + 1)). */
+WIDE_IF_POSSIBLE static void take_logs(const double *numbers, double *logs, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits, exponent_bits;
+        double mantissa, exponent;
+        memcpy(&bits, numbers + i, 8);
+        bits += 0x3FF0000000000000ULL - 0x3FE6A09E00000000ULL;
+        exponent_bits = (bits >> 52) | 0x4330000000000000ULL;
+        bits = (bits & 0x000FFFFFFFFFFFFFULL) + 0x3FE6A09E00000000ULL;
+        memcpy(&mantissa, &bits, 8);
+        memcpy(&exponent, &exponent_bits, 8);
+        double s = (mantissa - 1) / (mantissa + 1), s2 = s * s, s4 = s2 * s2, s8 = s4 * s4;
+        double series = (2 + s2 * (2. / 3)) + s4 * (2. / 5 + s2 * (2. / 7))
+            + s8 * ((2. / 9 + s2 * (2. / 11)) + s4 * (2. / 13 + s2 * (2. / 15)));
+        logs[i] = (exponent - (4503599627370496. + 1023)) * 0.6931471805599453 + s * series;
+    }
+}
+
+/* sums += the runs of `count` numbers that begin at terms + starts[i]. */
+WIDE_IF_POSSIBLE static void add_runs(
+    double *__restrict sums, const double *__restrict terms, const uint32_t *starts, size_t runs, size_t count
+) {
+    size_t i = 0;
+    for (; i + 4 <= runs; i += 4) {
+        const double *a = terms + starts[i], *b = terms + starts[i + 1];
+        const double *c = terms + starts[i + 2], *d = terms + starts[i + 3];
+        for (size_t j = 0; j < count; j++) sums[j] += (a[j] + b[j]) + (c[j] + d[j]);
+    }
+    for (; i < runs; i++)
+        for (size_t j = 0; j < count; j++) sums[j] += terms[starts[i] + j];
+}
+
+/* Zeroed memory for a table that is read at random. Huge pages spare it most page faults and address misses. */
+static inline void *table_memory(size_t size) {
+    void *memory = calloc(size, 1);
+#if defined(MADV_HUGEPAGE)
+    if (memory != NULL && size >= (4 << 20)) {
+        size_t skip = 4096 - (uintptr_t)memory % 4096;
+        madvise((char *)memory + skip, size - skip, MADV_HUGEPAGE);
+    }
+#endif
+    return memory;
+}
+
+#endif

@@ -1,0 +1,83 @@
+# Machine operations, the hash behind every feature key, and a growing buffer.
+
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport realloc
+from libc.string cimport memcpy
+
+
+cdef extern from "machine.h" nogil:
+    void fetch_ahead(const void* address)
+    int lowest_bit(uint64_t bits)
+    uint64_t load_word(const uint8_t* bytes)
+    uint64_t folded_product(uint64_t a, uint64_t b)
+    uint64_t gather_bits(const uint8_t* bytes, int bit)
+    void fold_ascii(const uint8_t* source, uint8_t* text, uint8_t* roles, uint8_t word, uint8_t sign)
+    void take_logs(const double* numbers, double* logs, size_t count)
+    void add_runs(double* sums, const double* terms, const uint32_t* starts, size_t runs, size_t count)
+    void* table_memory(size_t size)
+
+
+cdef inline uint64_t mix(uint64_t a, uint64_t b) noexcept nogil:
+    """A hash of two words. The constants are digits of pi; model files depend on them."""
+    cdef uint64_t folded = folded_product(a ^ 0x243F6A8885A308D3ULL, b ^ 0x93198A2E03707344ULL)
+    return folded_product(folded + a, (b << 1) ^ 0xA4093822299F31D1ULL)
+
+
+cdef inline uint64_t first_bytes(uint64_t word, Py_ssize_t count) noexcept nogil:
+    """The first `count` bytes of a word, for `count` from 0 to 8."""
+    return word & (((<uint64_t>1 << (4 * count)) << (4 * count)) - 1)
+
+
+cdef inline uint64_t hash_padded(const uint8_t* data, Py_ssize_t size, uint64_t state) noexcept nogil:
+    """Hash bytes that are followed by at least 16 readable ones."""
+    cdef Py_ssize_t low
+    state += <uint64_t>size * 0x082EFA98EC4E6C89ULL
+    while size > 16:
+        state = mix(load_word(data) ^ state, load_word(data + 8))
+        data += 16
+        size -= 16
+    low = size if size < 8 else 8
+    return mix(first_bytes(load_word(data), low) ^ state, first_bytes(load_word(data + 8), size - low))
+
+
+cdef inline uint64_t hash_bytes(const uint8_t* data, Py_ssize_t size) noexcept nogil:
+    """`hash_padded(data, size, 0)` without reading past the end."""
+    cdef uint8_t tail[32]
+    cdef uint64_t state = <uint64_t>size * 0x082EFA98EC4E6C89ULL
+    cdef int i
+    while size > 16:
+        state = mix(load_word(data) ^ state, load_word(data + 8))
+        data += 16
+        size -= 16
+    for i in range(16):
+        tail[i] = 0
+    if size:
+        memcpy(tail, data, size)
+    return mix(load_word(tail) ^ state, load_word(tail + 8))
+
+
+cdef inline int bits_for(Py_ssize_t count) noexcept nogil:
+    """The least number of bits, and at least 1, that tells `count` things apart."""
+    cdef int bits = 1
+    while (<Py_ssize_t>1 << bits) < count:
+        bits += 1
+    return bits
+
+
+cdef struct Buffer:
+    uint8_t* data
+    Py_ssize_t capacity
+
+
+cdef inline int reserve(Buffer* buffer, Py_ssize_t size) except -1 nogil:
+    """Make room for `size` bytes, keeping the contents."""
+    cdef void* grown
+    if size > buffer.capacity:
+        size += size // 2
+        grown = realloc(buffer.data, size)
+        if grown == NULL:
+            with gil:
+                raise MemoryError()
+        buffer.data = <uint8_t*>grown
+        buffer.capacity = size
+    return 0

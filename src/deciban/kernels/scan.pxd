@@ -1,0 +1,49 @@
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+
+from deciban.kernels.machine cimport Buffer
+from deciban.kernels.strings cimport Strings
+
+
+cdef enum:
+    WORDS = 0
+    RUNS = 1
+    CHARACTERS = 2
+    VIEWS = 3
+
+
+cdef class Recipe:
+    cdef readonly bint signs
+    cdef readonly int longest_run, shortest_gram, longest_gram, short_text
+
+
+cdef class Rows:
+    cdef readonly Strings strings
+    cdef const int64_t[::1] offsets
+    cdef const uint64_t[::1] keys
+    cdef bint grouped
+    cdef Py_ssize_t count
+
+
+cdef class Scanner:
+    cdef Rows rows
+    cdef Recipe recipe
+    cdef Buffer source, text, roles, starts, ends, codes, places, seen
+    cdef Buffer found[VIEWS]
+    # The features of the row that was read last, in order of appearance.
+    cdef uint64_t* keys[VIEWS]
+    cdef Py_ssize_t sizes[VIEWS]
+    cdef Py_ssize_t tokens, text_size, letters
+    cdef bint unspaced
+
+    cdef int read(self, Py_ssize_t row) except -1 nogil
+    cdef int keep_distinct(self, int view) except -1 nogil
+    cdef int fold(self, const uint8_t* source, Py_ssize_t size, bint normal) except -1 nogil
+    cdef int fold_in_python(self, const uint8_t* source, Py_ssize_t size) except -1
+    cdef int make_room(self, Py_ssize_t tokens) except -1 nogil
+    cdef int split(self) except -1 nogil
+    cdef int copy_tokens(self, Py_ssize_t row) except -1 nogil
+    cdef int join_runs(self) except -1 nogil
+    cdef int cut_grams(self) except -1 nogil
+
+
+cdef uint64_t secret() noexcept nogil
