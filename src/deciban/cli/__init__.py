@@ -9,12 +9,15 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
 from deciban import __version__
 from deciban.cli import failures
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 #: The verbs under the headings that `deciban --help` shows, each with its summary.
 SECTIONS = {
@@ -63,6 +66,23 @@ class Verbs(click.Group):
         if cmd_name not in _USE_MATRICES and "numpy" not in sys.modules:
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         return importlib.import_module(f"deciban.cli.{cmd_name.replace('-', '_')}").command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in VERBS and not ctx.resilient_parsing:
+            import difflib
+
+            hints = [f" Did you mean '{verb}'?" for verb in difflib.get_close_matches(args[0], VERBS, 1)]
+            ctx.fail(f"There is no command '{args[0]}'.{''.join(hints)}")
+        return super().resolve_command(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        from click.shell_completion import CompletionItem
+
+        # click would import every verb to get its summary.
+        verbs = [CompletionItem(v, help=summary) for v, summary in VERBS.items() if v.startswith(incomplete)]
+        return verbs + click.Command.shell_complete(self, ctx, incomplete)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, VERBS))

@@ -56,6 +56,11 @@ def note(text: str) -> None:
         _write(sys.stderr, [line])
 
 
+def aside(text: str) -> None:
+    """Say what was done, for a command whose standard output is data."""
+    _write(sys.stderr, [text])
+
+
 def notes(texts: Iterable[str]) -> None:
     for text in dict.fromkeys(texts):
         note(text)
@@ -63,7 +68,17 @@ def notes(texts: Iterable[str]) -> None:
 
 def say_json(value: Any) -> None:
     """Print `value` as one line of JSON, in ASCII."""
-    sys.stdout.write(json.dumps(value).replace("\x7f", "\\u007f") + "\n")
+    write(json_line(value))
+
+
+def json_line(value: Any) -> str:
+    return json.dumps(value) + "\n"
+
+
+def write(text: str) -> None:
+    """Print text that is already safe to show, at once: the next may be long in coming."""
+    sys.stdout.write(_encodable(text, sys.stdout))
+    sys.stdout.flush()
 
 
 def table(

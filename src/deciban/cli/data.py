@@ -3,30 +3,69 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from deciban.cli import console
 from deciban.cli.progress import Progress
+from deciban.errors import InputError
+from deciban.readers import names
 
 if TYPE_CHECKING:
     from deciban.core.model import Model
     from deciban.core.settings import Settings
-    from deciban.readers import Options, Source
+    from deciban.core.training import Training
+    from deciban.readers import Chunk, Options, Source
 
 
 def for_training(
-    paths: Sequence[str], reading: Options, label: str | None, settings: Settings, strings: Sequence[str] = ()
+    paths: Sequence[str],
+    reading: Options,
+    label: str | None,
+    settings: Settings,
+    strings: Sequence[str] = (),
 ) -> tuple[Source, Settings]:
     """Labelled rows for a new model, and the settings to train it with.
 
     The columns in `strings` (ids, groups, times) are read as written and are not features.
     """
-    from deciban.readers import Source
+    from deciban.readers import Source, kinds_for
 
-    source = Source(paths, reading, label=label, strings=strings)
-    return source, dataclasses.replace(settings, ignore=(*settings.ignore, *strings))
+    source = Source(
+        paths,
+        reading,
+        label=label or True,
+        kinds=kinds_for(settings.likelihood),
+        strings=strings,
+        ignore=settings.ignore,
+    )
+    check_ignored(source, settings.ignore)
+    if source.is_mail:
+        settings = for_mail(settings)
+    return source, dataclasses.replace(settings, ignore=tuple(dict.fromkeys([*settings.ignore, *strings])))
+
+
+def check_ignored(source: Source, ignore: Iterable[str]) -> None:
+    """A misspelt --ignore would train on the very column that was to be kept out."""
+    for name in ignore:
+        if matching(name, source.columns) is None:
+            raise InputError(
+                f"--ignore: there is no column '{name}' in {name_of(source.paths)}. "
+                f"The columns are {console.listed(source.columns, 30)}."
+            )
+
+
+def for_mail(settings: Settings) -> Settings:
+    from deciban.readers.mail import MAIL_SETTINGS
+
+    return dataclasses.replace(MAIL_SETTINGS, **chosen(settings))
+
+
+def chosen(settings: Settings) -> dict[str, Any]:
+    """The settings that differ from the defaults."""
+    defaults = vars(type(settings)())
+    return {name: value for name, value in vars(settings).items() if value != defaults[name]}
 
 
 def for_model(
@@ -35,11 +74,22 @@ def for_model(
     """Rows typed as `model` expects them. The label column is the one it was trained with, unless given."""
     from deciban.readers import Source
 
-    label = (label or model.meta.get("label") or "label") if labelled else None
-    return Source(paths, reading, label=label, kinds=model.kinds())
+    return Source(
+        paths,
+        reading,
+        label=(label or model.meta.get("label") or True) if labelled else None,
+        kinds=model.kinds(),
+        spellings=model.meta.get("spellings"),
+        only_known=True,
+    )
 
 
-def labels_for(model: Model, chunk: Any) -> Any:
+def matching(name: str, columns: Iterable[str]) -> str | None:
+    """The one of `columns` that `name` means, whatever its case and padding."""
+    return next(iter(names.match([name], columns)), None)
+
+
+def labels_for(model: Model, chunk: Chunk) -> Any:
     """A chunk's labels as `model`'s classes. Files give text; a model from Python may have int classes."""
     if all(isinstance(label, str) for label in model.classes):
         return chunk.labels
@@ -48,17 +98,46 @@ def labels_for(model: Model, chunk: Any) -> Any:
     return [named.get(text) for text in texts]
 
 
+def ids_of(chunk: Chunk, column: str | None) -> Any:
+    if column is None:
+        return None
+    ids = chunk.table[column]
+    if ids.null_count:
+        place = chunk.place(ids.to_pylist().index(None))
+        raise InputError(f"{place}: the row has no id in '{column}'. Give every row one.")
+    return ids
+
+
+def remember(model: Model, source: Source, id_column: str | None) -> None:
+    """Keep with `model` what later commands need to read more files like `source`."""
+    found = {"label": source.label, "id": id_column}
+    spellings = {**source.spellings, **model.meta.get("spellings", {})}
+    model.meta = {**{key: name for key, name in found.items() if name}, **model.meta, "spellings": spellings}
+
+
+def name_of(paths: Sequence[str]) -> str:
+    if len(paths) > 1:
+        return f"{len(paths):,} files"
+    return "standard input" if paths[0] == "-" else paths[0]
+
+
+def note_pruning(training: Training) -> None:
+    if training.pruned_features:
+        pruned = console.counted(training.pruned_features, "rare feature")
+        console.note(f"Pruned {pruned} to stay within --max-memory.")
+
+
 @contextmanager
-def chunks(source: Source, title: str = "Reading") -> Iterator[Iterator[Any]]:
+def chunks(source: Source, title: str = "Reading", shown: bool = True) -> Iterator[Iterator[Chunk]]:
     """Gives the chunks of `source` under a progress bar, and prints the reader's notes afterwards."""
 
-    def walk() -> Iterator[Any]:
+    def walk() -> Iterator[Chunk]:
         rows = 0
         for chunk in source:
             yield chunk
-            rows += chunk.raw.num_rows
+            rows += len(chunk)
             progress.update(source.bytes_read, source.bytes_total, console.counted(rows, "row"))
 
-    with Progress(title) as progress:
+    with Progress(title, shown=shown) as progress:
         yield walk()
     console.notes(source.notes)

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import math
+import re
+import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from deciban.cli import console
+from deciban.cli import console, manual
 from deciban.errors import InputError
+from deciban.readers.options import FORMATS, Options
 
 if TYPE_CHECKING:
     from deciban.core.model import Model
@@ -30,21 +34,57 @@ class Number(click.ParamType):  # type: ignore[type-arg]
 
     name = "number"
 
-    def __init__(self, wanted: str, low: float, high: float = math.inf) -> None:
-        self.wanted, self.low, self.high = wanted, low, high
+    def __init__(self, wanted: str, low: float, high: float = sys.float_info.max, kind: type = float) -> None:
+        self.wanted, self.low, self.high, self.kind = wanted, low, high, kind
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
         try:
-            number = float(value)
+            number = self.kind(value)
         except ValueError:
             number = math.nan
-        if not (math.isfinite(number) and self.low <= number <= self.high):
+        if not self.low <= number <= self.high:
             self.fail(f"{value!r} is not {self.wanted}.", param, ctx)
         return number
 
 
+class Size(click.ParamType):  # type: ignore[type-arg]
+    """A number of bytes, such as 500MB or 1.5G."""
+
+    name = "size"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", str(value).strip().lower())
+        if not match:
+            self.fail(f"{value!r} is not a size such as 500MB or 2GB.", param, ctx)
+        digits, prefix, binary = match.groups()
+        size = int(float(digits) * (1024 if binary else 1000) ** " kmgt".index(prefix or " "))
+        if size < 1_000_000:
+            self.fail(f"{value!r} is under 1MB. Give a size with its unit, such as 500MB.", param, ctx)
+        return size
+
+
+class Text(click.ParamType):  # type: ignore[type-arg]
+    """Text that goes into a model. A `name` loses its padding, as it does in a file, and is never empty."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            self.fail("it holds bytes that are not text in this terminal's encoding.", param, ctx)
+        if self.name == "name" and not value.strip():
+            self.fail("it is empty.", param, ctx)
+        return value.strip() if self.name == "name" else value
+
+
+TEXT = Text("text")
+NAME = Text("name")
 PROBABILITY = Number("a probability from 0 to 1, such as 0.9", 0, 1)
 NOT_NEGATIVE = Number("a number of 0 or more", 0)
+WHOLE = Number("a whole number of 0 or more", 0, sys.maxsize, int)
+POSITIVE_WHOLE = Number("a whole number of 1 or more", 1, sys.maxsize, int)
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -92,60 +132,95 @@ label_option = click.option("--label", metavar="COLUMN", help="The column that h
 stored_label_option = click.option(
     "--label", metavar="COLUMN", help="The column of classes, if it is not the one used in training."
 )
-#: Gives `alpha` and `priors`; see `adjusted`.
-adjusting_options = together(
+output_model_options = together(
     click.option(
-        "--alpha", type=NOT_NEGATIVE, metavar="A", help="Smoothing: the count added to every feature."
+        "-o", "--output", required=True, metavar="MODEL", type=PATH, help="The model file to write."
     ),
-    click.option(
-        "--prior",
-        "priors",
-        multiple=True,
-        metavar="CLASS=P",
-        callback=_priors,
-        help="How likely a class is before any evidence, or 'uniform'. Repeat for more classes.",
-    ),
+    click.option("--force", is_flag=True, help="Replace that model even if it has learnt since training."),
 )
+max_memory_option = click.option(
+    "--max-memory",
+    type=Size(),
+    metavar="SIZE",
+    help="Drop the rarest features to keep the counts within a size, such as 500MB.",
+)
+
+
+def _smoothing_and_priors(option: Callable[..., Any]) -> Callable[[F], F]:
+    return together(
+        option("--alpha", type=NOT_NEGATIVE, metavar="A", help="How much to smooth the counts."),
+        option(
+            "--prior",
+            "priors",
+            multiple=True,
+            metavar="CLASS=P",
+            callback=_priors,
+            help="How likely a class is before any evidence, or 'uniform'. Repeat for more classes.",
+        ),
+    )
+
+
+#: Gives `alpha` and `priors`; see `adjusted`.
+adjusting_options: Callable[[F], F] = _smoothing_and_priors(click.option)
 
 
 def reading_options(function: F) -> F:
     """Adds the options that say how files are read. The function gets `reading`, a readers.Options."""
+    option = functools.partial(click.option, cls=manual.Option, section="Reading files")
 
-    @click.option("--encoding", metavar="NAME", help="How text files are encoded, if not UTF-8: cp1252, ...")
-    @click.option("--sheet", metavar="NAME", help="The sheet to read from a workbook.")
-    @click.option("--no-header", is_flag=True, help="The first row is data. Columns are named 1, 2, ...")
+    @option("--encoding", metavar="NAME", help="How text is encoded, if not as UTF-8: cp1252, utf-16, ...")
+    @option("--sheet", metavar="NAME", help="The sheet to read from a workbook.")
+    @option(
+        "--header/--no-header",
+        default=None,
+        help="Whether the first row names the columns. If not, they are named 1, 2, ...",
+    )
+    @option("--separator", metavar="CHAR", help="What stands between cells, such as ';' or 'tab'.")
+    @option("--quotes/--no-quotes", default=None, help="Whether double quotes enclose cells or are text.")
+    @option("--skip", type=WHOLE, metavar="N", help="The number of lines above the header.")
+    @option("--decimal", type=click.Choice([".", ","]), help="The decimal mark in numbers.")
+    @option("--dates", type=click.Choice(["dmy", "mdy", "ymd"]), help="The order of day, month and year.")
+    @option("--missing", multiple=True, metavar="MARK", help="One more way to write a missing cell.")
+    @option(
+        "--format",
+        type=click.Choice(FORMATS),
+        metavar="NAME",
+        help=f"The format of a pipe or an oddly named file: {', '.join(FORMATS)}.",
+    )
     @functools.wraps(function)
-    def wrapper(*args: Any, encoding: str | None, sheet: str | None, no_header: bool, **rest: Any) -> Any:
-        from deciban.readers import Options
-
-        return function(*args, reading=Options(encoding=encoding, sheet=sheet, header=not no_header), **rest)
+    def wrapper(*args: Any, **rest: Any) -> Any:
+        return function(*args, reading=_taken(Options, rest), **rest)
 
     return wrapper  # type: ignore[return-value]
 
 
 def settings_options(function: F) -> F:
     """Adds the options that shape a model. The function gets `settings`, a core Settings."""
+    option = functools.partial(click.option, cls=manual.Option, section="Settings of a new model")
 
-    @click.option("--plain", is_flag=True, help="The textbook model: no fitted weights, no calibration.")
-    @click.option(
+    @option("--plain", is_flag=True, help="The textbook model: no fitted weights, no calibration.")
+    @option(
         "--likelihood",
         multiple=True,
         metavar="[COLUMN=]NAME",
         callback=_likelihoods,
-        help=f"How to model a column, or every column that it suits: {', '.join(LIKELIHOODS)}.",
+        help=f"How to model one column, or every column that it suits: {', '.join(LIKELIHOODS)}.",
     )
-    @click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out. Repeat for more.")
-    @adjusting_options
-    @click.option("--ngrams", type=click.IntRange(1), metavar="N", help="The longest run of words to count.")
+    @option("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out. Repeat for more.")
+    @_smoothing_and_priors(option)
+    @option("--ngrams", type=POSITIVE_WHOLE, metavar="N", help="The longest run of words to count.")
     @functools.wraps(function)
     def wrapper(*args: Any, **rest: Any) -> Any:
         from deciban.core.settings import Settings
 
-        names = ("plain", "likelihood", "ignore", "alpha", "priors", "ngrams")
-        settings = Settings(**{name: rest.pop(name) for name in names})
-        return function(*args, settings=settings, **rest)
+        return function(*args, settings=_taken(Settings, rest), **rest)
 
     return wrapper  # type: ignore[return-value]
+
+
+def _taken(kind: Any, values: dict[str, Any]) -> Any:
+    """The dataclass `kind`, made from those of `values` that are its fields. They leave `values`."""
+    return kind(**{f.name: values.pop(f.name) for f in dataclasses.fields(kind) if f.name in values})
 
 
 def known_class(model: Model, text: str, place: str) -> Any:

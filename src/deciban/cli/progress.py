@@ -20,7 +20,8 @@ class Progress:
     A thread of its own draws it, so it moves while a kernel or a pipe keeps the caller waiting.
     """
 
-    def __init__(self, title: str, total: float | None = None) -> None:
+    def __init__(self, title: str, total: float | None = None, shown: bool = True) -> None:
+        self.shown = shown
         self.title = title
         self.total = total
         self.done = 0.0
@@ -48,6 +49,8 @@ class Progress:
         self._thread.join()
 
     def _show(self) -> None:
+        if not self.shown:
+            return
         try:
             if not sys.stderr.isatty():
                 self._log()

@@ -1,0 +1,88 @@
+"""--threshold and --costs: the options that turn probabilities into a decision."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from deciban.cli import options
+from deciban.errors import InputError
+
+if TYPE_CHECKING:
+    from deciban.core.model import Model
+
+
+def _threshold(ctx: click.Context, param: click.Parameter, given: Sequence[str]) -> Any:
+    if len(given) == 1 and "=" not in given[0]:
+        return options.PROBABILITY.convert(given[0], param, ctx)
+    return options.class_probabilities(given, ctx, param) or None
+
+
+#: Gives `threshold` and `costs_path`; see `rule`.
+deciding_options = options.together(
+    click.option(
+        "--threshold",
+        multiple=True,
+        metavar="[CLASS=]P",
+        callback=_threshold,
+        help="Mark a decision 'unsure' below this probability. Give one P, or one for each class.",
+    ),
+    click.option(
+        "--costs",
+        "costs_path",
+        metavar="FILE",
+        type=options.PATH,
+        help="Choose the class of least expected cost. FILE is a table with a row for each true class "
+        "and a column for each predicted one, or JSON: {true: {predicted: cost}}.",
+    ),
+)
+
+
+def rule(model: Model, threshold: Any, costs_path: str | None) -> dict[str, Any]:
+    """The keyword arguments of `model.decide` for the values of `deciding_options`."""
+    if isinstance(threshold, dict):
+        threshold = {options.known_class(model, name, "--threshold"): p for name, p in threshold.items()}
+    return {"threshold": threshold, "costs": None if costs_path is None else _costs(model, costs_path)}
+
+
+def _costs(model: Model, path: str) -> dict[Any, dict[Any, float]]:
+    written = _json_costs(path) if path.lower().endswith(".json") else _table_costs(path)
+    return {
+        options.known_class(model, true, path): {
+            options.known_class(model, predicted, path): cost for predicted, cost in row.items()
+        }
+        for true, row in written.items()
+    }
+
+
+def _json_costs(path: str) -> dict[str, dict[str, float]]:
+    try:
+        costs = json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not JSON: {error}.") from None
+    if not isinstance(costs, dict) or not all(
+        isinstance(row, dict) and all(type(cost) in (int, float) for cost in row.values())
+        for row in costs.values()
+    ):
+        raise InputError(f'{path} is not a table of costs, such as {{"ham": {{"spam": 10}}}}.')
+    return costs
+
+
+def _table_costs(path: str) -> dict[str, dict[str, float]]:
+    from deciban.readers import Options, Source
+
+    reading = Options(header=True)
+    first, *predicted = Source(path, reading).columns
+    if not predicted:
+        raise InputError(f"{path} needs a column of true classes, then one for each predicted class.")
+    costs: dict[str, dict[str, float]] = {}
+    for chunk in Source(path, reading, label=first, kinds=dict.fromkeys(predicted, "number")):
+        for i, (true, row) in enumerate(zip(chunk.labels.to_pylist(), chunk.table.to_pylist(), strict=True)):
+            if true is None or true in costs:
+                raise InputError(f"{chunk.place(i)}: each row of costs needs a true class of its own.")
+            costs[true] = {name: cost for name, cost in row.items() if cost is not None}
+    return costs

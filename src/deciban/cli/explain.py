@@ -1,0 +1,90 @@
+"""`deciban explain`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from deciban import store
+from deciban.cli import console, data, drawing, manual, options, typed
+from deciban.cli.console import Styled
+from deciban.core.model import Model
+from deciban.errors import InputError
+from deciban.readers import Options
+
+
+@manual.verb(
+    "explain",
+    'tickets.model --text "I was charged twice"',
+    "loans.model --set income=25000 --set paid_late=yes",
+    "tickets.model new_tickets.csv --row 3 --against bug",
+)
+@options.model_argument
+@click.argument("path", metavar="[FILE]", required=False, type=options.PATH)
+@typed.row_options
+@click.option("--row", "number", type=options.POSITIVE_WHOLE, metavar="N", help="Which row of FILE, from 1.")
+@click.option("--against", metavar="CLASS", help="The class to compare with, if not the runner-up.")
+@click.option("--all", "everything", is_flag=True, help="Draw every word of a long text, in reading order.")
+@options.adjusting_options
+@options.json_option
+@options.reading_options
+def command(
+    model_path: str,
+    path: str | None,
+    texts: Sequence[str],
+    cells: dict[str, str],
+    number: int | None,
+    against: str | None,
+    everything: bool,
+    alpha: float | None,
+    priors: Any,
+    as_json: bool,
+    reading: Options,
+) -> None:
+    """Show the evidence behind the decision on a text, a row or a mail message.
+
+    The odds start at the prior, and each word or cell multiplies them by its factor. Decibans are the same
+    evidence on a scale that adds: +10 makes the odds ten times greater, and +3 doubles them.
+    """
+    is_typed = typed.given([path] if path else [], texts, cells)
+    if is_typed and number is not None:
+        raise click.UsageError("--row picks a row of a FILE.")
+    with store.ModelFile(model_path) as file, file.reading() as stored:
+        model = options.adjusted(stored, alpha, priors)
+        rival = None if against is None else options.known_class(model, against, "--against")
+        if path:
+            place, row = _row_of(model, path, reading, number)
+            rows = [row]
+        else:
+            place, rows = None, typed.rows(model, texts, cells)
+        explanations = [model.explain(row, against=rival) for row in rows]
+    for i, explanation in enumerate(explanations):
+        if as_json:
+            console.say_json(explanation.to_dict())
+            continue
+        if place:
+            console.say(Styled(place, dim=True))
+        elif i:
+            console.say()
+        drawing.draw(explanation, None if everything else drawing.STEPS)
+
+
+def _row_of(model: Model, path: str, reading: Options, number: int | None) -> tuple[str, dict[str, Any]]:
+    """Row `number` of a file, or else the first, with its place there."""
+    source = data.for_model(model, [path], reading, labelled=False)
+    wanted, passed = (number or 1) - 1, 0
+    with data.chunks(source) as chunks:
+        for chunk in chunks:
+            if wanted < passed + len(chunk):
+                break
+            passed += len(chunk)
+        else:
+            name = data.name_of([path])
+            raise InputError(
+                f"There is no row {wanted + 1:,} in {name}: it has {console.counted(passed, 'row')}."
+            )
+    if number is None and len(chunk) > 1:
+        console.note("This is the first row. --row N picks another.")
+    return chunk.place(wanted - passed), chunk.table.slice(wanted - passed, 1).to_pylist()[0]

@@ -1,0 +1,127 @@
+"""`deciban inspect`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from deciban import store
+from deciban.cli import console, drawing, manual, options, summary
+from deciban.cli.console import Styled
+from deciban.core import browse
+from deciban.core.model import Model
+
+#: How many classes are shown without --all.
+_CLASSES = 20
+
+
+@manual.verb("inspect", "tickets.model", "tickets.model --search refund")
+@options.model_argument
+@click.option(
+    "--top", type=options.WHOLE, default=10, metavar="N", help="How many features to show. Default: 10."
+)
+@click.option("--search", "query", metavar="TEXT", help="Show the features that match, with their counts.")
+@click.option("--all", "everything", is_flag=True, help="List every class and column, however many.")
+@options.json_option
+def command(model_path: str, top: int, query: str | None, everything: bool, as_json: bool) -> None:
+    """Show a model's columns and classes, and each class's most telling features.
+
+    A feature's factor is how much it multiplies the odds of that class against all the others.
+    """
+    model = store.load(model_path)
+    if query is not None:
+        _search(model, browse.search(model, query, top), query, as_json)
+        return
+    shown = summary.commonest(model)[: None if everything else _CLASSES]
+    telling = browse.telling(model, top, classes=shown) if top and len(model.classes) > 1 else {}
+    weights = browse.column_weights(model)
+    if as_json:
+        features = {str(c): [_as_json(model, f) for f in found] for c, found in telling.items()}
+        console.say_json(summary.as_json(model, weights=weights, telling=features))
+        return
+    _overview(model, model_path)
+    if not model.classes:
+        return
+    limit = None if everything else _CLASSES
+    summary.columns(model, weights if len(weights) > 1 and not model.settings.plain else None, limit and 40)
+    summary.classes(model, limit)
+    for label in shown:
+        if telling.get(label):
+            _telling(model, label, telling[label])
+
+
+def _overview(model: Model, path: str) -> None:
+    features = console.counted(model.summary()["features"], "feature")
+    console.say(Styled(path, bold=True), f": {summary.size(model)}, {features}, {summary.file_size(path)}")
+    settings = model.settings
+    facts = {
+        "mode": "plain: the textbook model" if settings.plain else "default: fitted weights",
+        "label column": model.meta.get("label"),
+        "alpha": None if settings.alpha is None else f"{settings.alpha:g}",
+        "ngrams": settings.ngrams,
+        "priors": _probabilities(settings.priors),
+        "threshold": _probabilities(model.threshold),
+        "calibration": model.calibration and model.calibration.method,
+    }
+    console.say()
+    console.table([Styled(name, dim=True), str(fact)] for name, fact in facts.items() if fact is not None)
+
+
+def _probabilities(given: Any) -> Any:
+    if not isinstance(given, dict):
+        return given
+    return console.clip(", ".join(f"{label}={p:.3g}" for label, p in given.items()), console.width() - 20)
+
+
+def _name(model: Model, feature: browse.Feature) -> str:
+    kinds = [kind for kind in model.kinds().values() if kind != "identifier"]
+    return console.clip(feature.name if kinds == ["text"] else f"{feature.column}: {feature.name}", 40)
+
+
+def _telling(model: Model, label: Any, features: Sequence[browse.Feature]) -> None:
+    c = model.classes.index(label)
+    console.heading(f"Most telling for {label}")
+    rows = [
+        [
+            _name(model, feature),
+            drawing.factor(feature.log_odds[c]),
+            console.number(feature.counts[c]),
+            console.number(feature.counts.sum() - feature.counts[c]),
+        ]
+        for feature in features
+    ]
+    console.table(rows, ["feature", "factor", "count", "elsewhere"], "lrrr")
+
+
+def _search(model: Model, features: Sequence[browse.Feature], query: str, as_json: bool) -> None:
+    if as_json:
+        console.say_json(summary.as_json(model, found=[_as_json(model, feature) for feature in features]))
+        return
+    if not features:
+        console.say(f"No feature matches '{query}'.")
+        return
+    rows = []
+    for feature in features:
+        best = int(feature.log_odds.argmax())
+        holders = sorted(_counts(model, feature).items(), key=lambda item: -item[1])
+        counts = ", ".join(f"{label} {console.number(count)}" for label, count in holders)
+        favoured = console.clip(str(model.classes[best]), 24)
+        rows.append(
+            [
+                _name(model, feature),
+                favoured,
+                drawing.factor(feature.log_odds[best]),
+                console.clip(counts, 50),
+            ]
+        )
+    console.table(rows, ["feature", "points to", "factor", "counts"], "llrl", "")
+
+
+def _counts(model: Model, feature: browse.Feature) -> dict[str, float]:
+    return {str(model.classes[c]): float(feature.counts[c]) for c in feature.counts.nonzero()[0]}
+
+
+def _as_json(model: Model, feature: browse.Feature) -> dict[str, Any]:
+    return {"column": feature.column, "feature": feature.name, "counts": _counts(model, feature)}

@@ -1,0 +1,162 @@
+"""`deciban learn`."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+
+from deciban import store
+from deciban.cli import console, data, manual, options, summary, twins, typed, updates
+from deciban.core.model import Model
+from deciban.core.settings import Settings
+from deciban.errors import InputError
+from deciban.readers import Options
+
+
+@manual.verb(
+    "learn",
+    'tickets.model --text "My parcel is late" --as delivery',
+    "tickets.model new_tickets.csv --id id",
+    'tickets.model --text "Is the setup fee refundable?" --as billing --id T-109',
+)
+@options.model_argument
+@options.optional_data_argument
+@updates.update_options
+@options.max_memory_option
+@options.json_option
+@options.settings_options
+@options.reading_options
+def command(
+    model_path: str,
+    paths: Sequence[str],
+    texts: Sequence[str],
+    cells: dict[str, str],
+    as_class: str | None,
+    label: str | None,
+    row_id: str | None,
+    max_memory: int | None,
+    as_json: bool,
+    settings: Settings,
+    reading: Options,
+) -> None:
+    """Add labelled rows to a model, in place. A MODEL that does not exist is created.
+
+    New words, values, classes and columns may arrive at any time. Either all rows are learnt or none is.
+    A row with an id is learnt once: given again it changes nothing, and under another class it is moved.
+    """
+    is_typed = updates.is_typed(paths, texts, cells, as_class, label)
+    lesson = _Lesson(model_path, settings)
+    if is_typed:
+        model = lesson.from_typed(texts, cells, as_class, row_id)
+    else:
+        model = lesson.from_files(paths, reading, label, as_class, row_id, max_memory)
+    lesson.report(model, as_json)
+
+
+class _Lesson:
+    """One `learn`: the model as it was before, and a tally of what became of the rows."""
+
+    def __init__(self, path: str, settings: Settings) -> None:
+        self.path = path
+        self.tally = Counter(added=0, moved=0, repeated=0, unlabelled=0)
+        self.is_new = not os.path.exists(path) or os.path.getsize(path) == 0
+        if self.is_new:
+            store.check_target(path)
+            self.before = Model(settings)
+        else:
+            with store.ModelFile(path) as file, file.reading() as self.before:
+                _check_settings(path, settings, self.before.settings)
+
+    def from_typed(
+        self, texts: Sequence[str], cells: dict[str, str], as_class: Any, row_id: str | None
+    ) -> Model:
+        rows = typed.rows(self.before, texts, cells, new_columns=True)
+        batch = updates.typed_batch(self.before, rows, as_class, row_id)
+        if self.is_new:
+            # A row that is refused must not leave an empty model behind.
+            self.before.copy().learn(batch.rows, batch.labels)
+        with self._file() as file, file.updating() as model:
+            self._learn(model, [batch])
+        return model
+
+    def from_files(
+        self,
+        paths: Sequence[str],
+        reading: Options,
+        label: str | None,
+        as_class: str | None,
+        id_column: str | None,
+        max_memory: int | None,
+    ) -> Model:
+        from deciban.core.training import Training
+
+        files = updates.Files(self.before, paths, reading, label, as_class, id_column, new_columns=True)
+        if self.is_new:
+            data.check_ignored(files.source, self.before.settings.ignore)
+            if files.source.is_mail:
+                self.before = Model(data.for_mail(self.before.settings))
+        with files.batches("Learning") as batches:
+            if files.id_column:
+                if max_memory is not None:
+                    raise click.UsageError("--max-memory cannot be used on rows with ids.")
+                # Whether a row is new or a correction depends on the model, so it cannot be counted ahead.
+                with files.held(batches) as held, self._file() as file, file.updating() as model:
+                    self._learn(model, held)
+                    data.remember(model, files.source, files.id_column)
+                return model
+            training = Training.like(self.before, max_memory=max_memory)
+            for batch in batches:
+                training.add(batch.rows, batch.labels)
+            self.tally.update(added=training.rows_read - training.unlabelled, unlabelled=training.unlabelled)
+            with self._file() as file, file.updating() as model:
+                model.absorb(training)
+                data.remember(model, files.source, None)
+        data.note_pruning(training)
+        return model
+
+    def _file(self) -> store.ModelFile:
+        return store.ModelFile(self.path, create=self.before.settings if self.is_new else None)
+
+    def _learn(self, model: Model, batches: Iterable[updates.Batch]) -> None:
+        for batch in batches:
+            learnt = model.learn(batch.rows, batch.labels, ids=batch.ids)
+            self.tally.update({name: getattr(learnt, name) for name in self.tally})
+
+    def report(self, model: Model, as_json: bool) -> None:
+        earlier, tally = self.before.classes, self.tally
+        twins.point_out(self.path, model.class_rows, earlier)
+        if len(model.classes) == 1:
+            console.note("The model needs a second class before it can predict.")
+        sentences = ["Created a new model."] if self.is_new else []
+        sentences.append(f"Learnt {console.counted(tally['added'], 'row')}.")
+        for name, sentence in (
+            ("moved", "Moved {} to another class."),
+            ("repeated", "Passed over {} already learnt."),
+            ("unlabelled", "Skipped {} with no label."),
+        ):
+            if tally[name]:
+                sentences.append(sentence.format(console.counted(tally[name], "row")))
+        if earlier:
+            for one, many, old, now in (
+                ("class", "classes", set(earlier), model.classes),
+                ("column", "columns", self.before.kinds(), model.kinds()),
+            ):
+                if new := [name for name in now if name not in old]:
+                    sentences.append(f"New {one if len(new) == 1 else many}: {console.listed(new)}.")
+        summary.changed(model, self.path, " ".join(sentences), as_json, **tally)
+
+
+def _check_settings(path: str, given: Settings, stored: Settings) -> None:
+    """Settings may be repeated, so that a script can use one command line from the first row on."""
+    given = dataclasses.replace(given, ignore=set(given.ignore) - set(stored.ignore))
+    for name, value in data.chosen(given).items():
+        if value != getattr(stored, name):
+            raise InputError(
+                f"{path} was made with another setting of --{name.replace('priors', 'prior')}. "
+                "Leave the option out, or train a new model."
+            )

@@ -1,0 +1,51 @@
+"""`deciban merge`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+import click
+
+from deciban import store
+from deciban.cli import console, manual, options, summary, twins
+from deciban.cli.progress import Progress
+from deciban.core.model import Model
+from deciban.errors import InputError
+
+models_argument = click.argument(
+    "model_paths", metavar="MODEL...", nargs=-1, required=True, type=options.PATH
+)
+
+
+@manual.verb("merge", "north.model south.model -o all.model")
+@models_argument
+@options.output_model_options
+@options.json_option
+def command(model_paths: Sequence[str], output: str, force: bool, as_json: bool) -> None:
+    """Add models together.
+
+    The counts are those of training on all their rows. The weights are averaged; 'deciban tune' refits them.
+    """
+    with Progress("Merging"):
+        model, sources = combined(model_paths)
+        store.save(model, output, force, sources=sources)
+    twins.point_out(output, model.class_rows)
+    if as_json:
+        console.say_json(summary.as_json(model))
+    else:
+        console.say(f"Merged {console.counted(len(sources), 'model')}.")
+        summary.saved(model, output)
+
+
+def combined(paths: Sequence[str]) -> tuple[Model, list[Model]]:
+    """The sum of the models at `paths`, and each of them."""
+    models = [store.load(path) for path in paths]
+    if len({os.path.realpath(path) for path in paths}) < len(paths):
+        console.note("A model is named more than once, and its rows count each time.")
+    if len(models) == 1:
+        return models[0].copy(), models
+    try:
+        return models[0].merged(*models[1:]), models
+    except InputError as error:
+        raise InputError(f"Cannot merge {console.listed(paths)}. {error}") from None

@@ -1,0 +1,112 @@
+"""`deciban predict`."""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import click
+import numpy as np
+
+from deciban import store
+from deciban.cli import console, data, deciding, manual, options, predictions, typed
+from deciban.core.decisions import STATUSES
+from deciban.core.model import Model
+from deciban.errors import InputError
+from deciban.readers import Options
+
+#: Rows times classes that are scored at once. With thousands of classes a whole chunk would not fit.
+_MOST_PROBABILITIES = 2_000_000
+
+
+@manual.verb(
+    "predict",
+    'tickets.model --text "I was charged twice"',
+    "tickets.model new_tickets.csv --threshold 0.9 -o sorted.csv",
+    "loans.model --set income=25000 --set paid_late=yes --costs costs.csv",
+)
+@options.model_argument
+@options.optional_data_argument
+@typed.row_options
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=options.PATH,
+    help="Write a file, in the format of its extension: .csv, .tsv, .jsonl, .json or .parquet.",
+)
+@click.option("--probabilities", "every_class", is_flag=True, help="Add a column P(CLASS) for every class.")
+@deciding.deciding_options
+@options.adjusting_options
+@click.option("--json", "as_json", is_flag=True, help="Give one decision a line, as JSON, without the input.")
+@options.reading_options
+def command(
+    model_path: str,
+    paths: Sequence[str],
+    texts: Sequence[str],
+    cells: dict[str, str],
+    output: str | None,
+    every_class: bool,
+    threshold: Any,
+    costs_path: str | None,
+    alpha: float | None,
+    priors: Any,
+    as_json: bool,
+    reading: Options,
+) -> None:
+    """Give each row a class and a probability.
+
+    Prints CSV: the input's columns, then predicted, probability and status. The status is ok, unsure (below
+    the threshold), tie, no_evidence (nothing in the row is known) or undefined (alpha 0 ruled out every
+    class). DATA may also be plain lines of text, or mail.
+    """
+    if not (paths or texts or cells) and _is_piped():
+        paths = ["-"]
+    is_typed = typed.given(paths, texts, cells)
+    output = None if output == "-" else output
+    if output and store.is_model(output):
+        raise InputError(f"{output} is a model, and is never replaced by predictions. Write to another file.")
+    inputs = [*paths, *filter(None, [costs_path])]
+    if as_json:
+        sink = predictions.as_json(output, inputs)
+    elif is_typed and not output:
+        sink = predictions.as_printed_rows(every_class)
+    else:
+        sink = predictions.as_table(output, inputs, every_class)
+    statuses = np.zeros(len(STATUSES), int)
+
+    def decide(model: Model, rule: dict[str, Any], rows: Any, written: Any) -> None:
+        decisions = model.decide(rows, **rule)
+        write(written, decisions)
+        statuses[:] += np.bincount(decisions.statuses, minlength=len(STATUSES))
+
+    with sink as write:
+        if is_typed:
+            with store.ModelFile(model_path) as file, file.reading() as stored:
+                model = options.adjusted(stored, alpha, priors)
+                rows = typed.rows(model, texts, cells)
+                decide(model, deciding.rule(model, threshold, costs_path), rows, rows)
+        else:
+            model = options.adjusted(store.load(model_path), alpha, priors)
+            rule = deciding.rule(model, threshold, costs_path)
+            source = data.for_model(model, paths, reading, labelled=False)
+            step = max(1, _MOST_PROBABILITIES // max(1, len(model.classes)))
+            # A bar would be torn by rows that scroll past it.
+            with data.chunks(source, "Predicting", shown=bool(output) or not sys.stdout.isatty()) as chunks:
+                for chunk in chunks:
+                    for start in range(0, max(1, len(chunk)), step):
+                        decide(model, rule, chunk.table.slice(start, step), chunk.raw.slice(start, step))
+    if output:
+        odd = [f"{n:,} {name}" for name, n in zip(STATUSES, statuses, strict=True) if n and name != "ok"]
+        remark = f" ({', '.join(odd)})" if odd else ""
+        console.aside(f"Wrote {console.counted(statuses.sum(), 'row')} to {output}{remark}.")
+
+
+def _is_piped() -> bool:
+    try:
+        return not stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode)
+    except (OSError, ValueError, AttributeError):
+        return False

@@ -1,0 +1,108 @@
+"""Where `predict` writes: a table that keeps the input's columns, or JSON lines."""
+
+from __future__ import annotations
+
+import itertools
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+import numpy as np
+
+from deciban.cli import console
+from deciban.core.decisions import STATUSES
+from deciban.core.display import printable
+from deciban.readers import names
+from deciban.readers.formulas import defused
+
+if TYPE_CHECKING:
+    from deciban.core.decisions import Decisions
+
+#: Takes the input's rows as written, an Arrow table or a list of dicts, and the decisions on them.
+Sink = Callable[[Any, "Decisions"], None]
+
+
+@contextmanager
+def as_json(output: str | None, inputs: Sequence[str]) -> Iterator[Sink]:
+    def lines(decisions: Decisions) -> str:
+        return "".join(console.json_line(decision.to_dict()) for decision in decisions)
+
+    if output is None:
+        yield lambda rows, decisions: console.write(lines(decisions))
+        return
+    from deciban.readers.target import Target
+
+    if output.lower().endswith((".csv", ".tsv", ".parquet", ".gz")):
+        raise click.UsageError(f"--json writes plain JSON Lines, but {output} is named as something else.")
+    with Target(output, inputs) as file:
+        yield lambda rows, decisions: file.writelines([lines(decisions).encode()])
+
+
+@contextmanager
+def as_table(output: str | None, inputs: Sequence[str], every_class: bool) -> Iterator[Sink]:
+    import pyarrow as pa
+
+    from deciban.readers import Writer
+
+    added: list[str] = []
+
+    def write(rows: Any, decisions: Decisions) -> None:
+        table = pa.Table.from_pylist(rows) if isinstance(rows, list) else rows
+        best = pa.array(decisions.best, mask=decisions.best < 0)
+        columns = [
+            pa.array(decisions.classes).take(best),
+            pa.array(_chosen_probability(decisions), from_pandas=True),
+            pa.array(STATUSES).take(decisions.statuses),
+            *(pa.array(p, from_pandas=True) for p in (decisions.probabilities.T if every_class else ())),
+        ]
+        if not added:
+            added.extend(_free_names(table.column_names, decisions.classes if every_class else ()))
+        # In JSON a column can first appear after the header is out. It still loses nothing.
+        table = table.rename_columns(names.distinct([*added, *table.column_names])[len(added) :])
+        writer.write(pa.table([*table.columns, *columns], [*table.column_names, *added]))
+
+    with Writer(output, inputs) as writer:
+        yield write
+
+
+@contextmanager
+def as_printed_rows(every_class: bool) -> Iterator[Sink]:
+    """`as_table` for typed rows on standard output, without the time that importing Arrow takes."""
+
+    def write(rows: list[dict[str, str | None]], decisions: Decisions) -> None:
+        lines: list[list[Any]] = [[*rows[0], *_free_names(rows[0], decisions.classes if every_class else ())]]
+        chosen = _chosen_probability(decisions).tolist()
+        for i, (row, decision) in enumerate(zip(rows, decisions, strict=True)):
+            shares = decisions.probabilities[i].tolist() if every_class else []
+            lines.append([*row.values(), decision.label, chosen[i], decision.status, *shares])
+        console.write("".join(",".join(map(_cell, line)) + "\n" for line in lines))
+
+    yield write
+
+
+def _cell(value: Any) -> str:
+    if value is None or value != value:
+        return ""
+    if not isinstance(value, str):
+        return json.dumps(value)
+    text = printable(defused(value))
+    # A spreadsheet may split on any of these, and find a formula after it.
+    return '"' + text.replace('"', '""') + '"' if set(text) & set('",;') else text
+
+
+def _chosen_probability(decisions: Decisions) -> Any:
+    return decisions.probabilities[np.arange(len(decisions)), decisions.best]
+
+
+def _free_names(taken: Iterable[str], classes: Sequence[Any]) -> list[str]:
+    """The names of the columns that are added, numbered where the input has one of them."""
+    used = {name.casefold() for name in taken}
+    found = []
+    for name in ("predicted", "probability", "status", *(f"P({label})" for label in classes)):
+        candidates = itertools.chain([name], (f"{name}_{n}" for n in itertools.count(2)))
+        found.append(next(free for free in candidates if free.casefold() not in used))
+        if found[-1] != name:
+            console.note(f"The input has a column '{name}', so the new one is '{found[-1]}'.")
+    return found

@@ -1,0 +1,30 @@
+"""`deciban relabel`."""
+
+from __future__ import annotations
+
+import click
+
+from deciban import store
+from deciban.cli import console, manual, options, summary, twins
+
+
+# A class may be called -1.
+@manual.verb(
+    "relabel", "tickets.model login account", "tickets.model Billing billing", ignore_unknown_options=True
+)
+@options.model_argument
+@click.argument("old")
+@click.argument("new", type=options.NAME)
+@options.json_option
+def command(model_path: str, old: str, new: str, as_json: bool) -> None:
+    """Rename the class OLD as NEW, in place. If NEW is already a class, the two become one."""
+    with store.ModelFile(model_path) as file, file.updating() as model:
+        label = options.known_class(model, old, model_path)
+        earlier, rows = [c for c in model.classes if c != label], model.class_rows[label]
+        renamed = model.named(new)
+        model.relabel({label: renamed})
+    twins.point_out(model_path, model.class_rows, earlier)
+    verb, link = ("Joined", "to") if renamed in earlier else ("Renamed", "as")
+    summary.changed(
+        model, model_path, f"{verb} '{old}' ({console.counted(rows, 'row')}) {link} '{new}'.", as_json
+    )

@@ -1,0 +1,87 @@
+"""What `train`, `learn`, `inspect` and the other commands say about a model."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from deciban.cli import console
+from deciban.cli.console import Styled
+
+if TYPE_CHECKING:
+    from deciban.core.model import Model
+
+
+def as_json(model: Model, **more: Any) -> dict[str, Any]:
+    summary = model.summary()
+    return {**summary, "label": model.meta.get("label"), "id": model.meta.get("id"), **more}
+
+
+def size(model: Model) -> str:
+    """Such as "160 rows in 4 classes"."""
+    return (
+        f"{console.counted(model.rows, 'row')} in {console.counted(len(model.classes), 'class', 'classes')}"
+    )
+
+
+def file_size(path: str) -> str:
+    amount = float(os.stat(path).st_size)
+    for unit in ("kB", "MB", "GB"):
+        amount /= 1000
+        if amount < 1000 or unit == "GB":
+            break
+    return f"{amount:,.{1 if amount < 10 else 0}f} {unit}"
+
+
+def saved(model: Model, path: str) -> None:
+    features = console.counted(model.summary()["features"], "feature")
+    console.say("Saved ", Styled(path, bold=True), f": {size(model)}, {features}, {file_size(path)}.")
+
+
+def changed(model: Model, path: str, what: str, json: bool, **facts: Any) -> None:
+    """The result of a command that changed the model at `path` in place."""
+    if json:
+        console.say_json(as_json(model, **facts))
+    else:
+        console.paragraph(f"{what} {path} has {size(model)}.")
+
+
+def commonest(model: Model) -> list[Any]:
+    rows = model.class_rows
+    return sorted(model.classes, key=lambda label: -rows[label])
+
+
+def classes(model: Model, limit: int | None = 12) -> None:
+    """Print the commonest classes with their rows."""
+    counts, total = model.class_rows, model.rows
+    rows = [
+        [console.clip(str(label), 40), console.number(counts[label]), console.percent(counts[label] / total)]
+        for label in commonest(model)[:limit]
+    ]
+    console.say()
+    console.table(rows, ["class", "rows", "share"], "lrr")
+    _more(len(counts) - len(rows))
+
+
+def columns(model: Model, weights: Mapping[str, float] | None = None, limit: int | None = 40) -> None:
+    """Print how each column is treated."""
+    likelihoods = model.summary()["columns"]
+    rows: list[list[console.Cell]] = []
+    for name, kind in model.kinds().items():
+        if kind == "identifier":
+            rows.append([console.clip(name, 40), kind, Styled("not counted", dim=True)])
+        else:
+            weight = [f"{weights[name]:.2f}"] if weights and name in weights else []
+            rows.append([console.clip(name, 40), kind, str(likelihoods.get(name, "")), *weight])
+    for name in model.settings.ignore:
+        role = "row id" if name == model.meta.get("id") else "ignored"
+        rows.append([console.clip(name, 40), role, Styled("not counted", dim=True)])
+    console.say()
+    console.table(rows[:limit], ["column", "kind", "likelihood", *(["weight"] if weights else [])], "lllr")
+    _more(len(rows) - len(rows[:limit]))
+
+
+def _more(count: int) -> None:
+    if count:
+        console.say(Styled(f"  and {count:,} more, which 'deciban inspect --all' lists", dim=True))

@@ -1,0 +1,104 @@
+"""`deciban train`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import click
+
+from deciban import store
+from deciban.cli import console, data, manual, options, summary, twins
+from deciban.cli.console import Styled
+from deciban.cli.progress import Progress
+from deciban.core.model import Model
+from deciban.core.settings import Settings
+from deciban.core.training import Training
+from deciban.errors import InputError
+from deciban.readers import Options
+
+
+@manual.verb(
+    "train",
+    "tickets.csv --label label -o tickets.model",
+    "loans.csv --label repaid --id loan --likelihood age=gaussian -o loans.model",
+    "- --label label --max-memory 2GB -o big.model < big.csv",
+)
+@options.data_argument
+@options.label_option
+@options.output_model_options
+@click.option(
+    "--id", "id_column", metavar="COLUMN", help="A column that names each row, for later corrections."
+)
+@options.max_memory_option
+@options.json_option
+@options.settings_options
+@options.reading_options
+def command(
+    paths: Sequence[str],
+    label: str | None,
+    output: str,
+    force: bool,
+    id_column: str | None,
+    max_memory: int | None,
+    as_json: bool,
+    settings: Settings,
+    reading: Options,
+) -> None:
+    """Train a model on labelled rows.
+
+    DATA is one or more tables, a folder with a subfolder for each class, or - for standard input. Text,
+    categories, numbers and dates are told apart for you. The data is read once and may be larger than memory.
+    """
+    stamp = store.check_target(output, force)
+    source, settings = data.for_training(paths, reading, label, settings, [id_column] if id_column else [])
+    training = Training(settings, max_memory=max_memory, estimate=True)
+    with data.chunks(source, "Counting") as chunks:
+        for chunk in chunks:
+            training.add(chunk.table, chunk.labels, ids=data.ids_of(chunk, id_column))
+    with Progress("Fitting weights"):
+        try:
+            model = training.finish()
+        except InputError as error:
+            raise InputError(f"{data.name_of(paths)}, column '{source.label}': {error}") from None
+    data.remember(model, source, id_column)
+    with Progress("Saving"):
+        store.save(model, output, force, since=stamp)
+
+    console.notes(training.notes)
+    data.note_pruning(training)
+    twins.point_out(output, model.class_rows)
+    if as_json:
+        facts = {name: getattr(training, name) for name in ("rows_read", "unlabelled", "pruned_features")}
+        console.say_json(
+            summary.as_json(
+                model,
+                **facts,
+                expected_accuracy=training.expected_accuracy,
+                baseline_accuracy=max(model.class_rows.values()) / model.rows,
+                notes=[*source.notes, *training.notes],
+            )
+        )
+    else:
+        _report(model, training, data.name_of(paths), output)
+
+
+def _report(model: Model, training: Training, origin: str, output: str) -> None:
+    console.paragraph(
+        f"Read {console.counted(training.rows_read, 'row')} from {origin}, "
+        f"with their classes in '{model.meta['label']}'."
+    )
+    if training.unlabelled:
+        console.paragraph(f"Skipped {console.counted(training.unlabelled, 'row')} with no label.")
+    if repeats := training.rows_read - training.unlabelled - model.rows:
+        console.paragraph(f"Passed over {console.counted(repeats, 'row')} whose id came again.")
+    summary.columns(model)
+    summary.classes(model)
+    guess = summary.commonest(model)[0]
+    baseline = f"Always guessing '{guess}' gives {console.percent(model.class_rows[guess] / model.rows)}."
+    console.say()
+    if training.expected_accuracy is None:
+        console.paragraph(f"There are too few rows to estimate the accuracy. {baseline}")
+    else:
+        accuracy = Styled(console.percent(training.expected_accuracy), bold=True)
+        console.say("Expected accuracy: ", accuracy, ". ", baseline)
+    summary.saved(model, output)

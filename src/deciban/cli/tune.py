@@ -1,0 +1,40 @@
+"""`deciban tune`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from deciban import store
+from deciban.cli import console, manual, options, summary, updates
+from deciban.cli.progress import Progress
+from deciban.core.training import Training
+from deciban.readers import Options
+
+
+@manual.verb("tune", "tickets.model tickets.csv")
+@options.model_argument
+@options.data_argument
+@options.stored_label_option
+@options.json_option
+@options.reading_options
+def command(
+    model_path: str, paths: Sequence[str], label: str | None, as_json: bool, reading: Options
+) -> None:
+    """Refit a model's weights on rows that it has already learnt, in place. The counts do not change.
+
+    Weights follow learn, forget and merge closely but not exactly. This makes them those of a fresh train.
+    """
+    with store.ModelFile(model_path) as file:
+        with file.reading() as model:
+            training = Training.like(model)
+        with updates.Files(model, paths, reading, label).batches("Counting") as batches:
+            for batch in batches:
+                training.add(batch.rows, batch.labels)
+        with Progress("Fitting weights"), file.updating() as model:
+            model.retune(training)
+    rows = training.rows_read - training.unlabelled
+    if model.settings.fits_weights:
+        what = f"Refitted the weights on {console.counted(rows, 'row')}."
+    else:
+        what = "This model has no weights to fit, so nothing changed."
+    summary.changed(model, model_path, what, as_json, tuned=rows)

@@ -1,0 +1,143 @@
+"""The labelled rows that `learn`, `forget` and `tune` are given."""
+
+from __future__ import annotations
+
+import pickle
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from deciban.cli import data, options, typed
+
+if TYPE_CHECKING:
+    from deciban.core.model import Model
+    from deciban.readers import Chunk, Options
+
+#: A corrected copy of what `predict` wrote is a natural thing to learn from, and these would leak into it.
+_ADDED_BY_PREDICT = re.compile(r"(predicted|probability|status|P\(.*\))(_\d+)?")
+_SPOOL_IN_MEMORY = 32 << 20
+
+
+class Batch(NamedTuple):
+    rows: Any
+    labels: Any
+    ids: Any
+
+
+#: Gives `texts`, `cells`, `as_class`, `label` and `row_id`.
+update_options = options.together(
+    typed.row_options,
+    click.option(
+        "--as",
+        "as_class",
+        type=options.NAME,
+        metavar="CLASS",
+        help="The class of the typed row, or of every row in DATA.",
+    ),
+    options.stored_label_option,
+    click.option(
+        "--id",
+        "row_id",
+        type=options.NAME,
+        metavar="COLUMN",
+        help="The column that names each row, if it is not the one used before. "
+        "With --text or --set, the id itself.",
+    ),
+)
+
+
+def is_typed(
+    paths: Sequence[str], texts: Sequence[str], cells: dict[str, str], as_class: str | None, label: str | None
+) -> bool:
+    """Whether the rows are typed. Otherwise there are files."""
+    by_hand = typed.given(paths, texts, cells)
+    if by_hand and as_class is None:
+        raise click.UsageError("--text and --set need --as CLASS.")
+    if as_class is not None and label is not None:
+        raise click.UsageError("Give either --as or --label, not both.")
+    return by_hand
+
+
+def typed_batch(model: Model, rows: Sequence[Any], as_class: Any, row_id: str | None) -> Batch:
+    if row_id is not None and len(rows) > 1:
+        raise click.UsageError("--id names one row, so give one --text.")
+    return Batch(rows, [model.named(as_class)] * len(rows), None if row_id is None else [row_id])
+
+
+class Files:
+    """Labelled files, read as `model` expects them. With `new_columns`, columns that it lacks come too."""
+
+    def __init__(
+        self,
+        model: Model,
+        paths: Sequence[str],
+        reading: Options,
+        label: str | None,
+        as_class: str | None = None,
+        id_column: str | None = None,
+        new_columns: bool = False,
+    ) -> None:
+        from deciban.readers import Source, kinds_for
+
+        kinds, meta = model.kinds(), model.meta
+        self._model, self._as_class = model, as_class
+        self._features = [name for name, kind in kinds.items() if kind != "identifier"]
+        self._roles = [name for name in (id_column, meta.get("id"), meta.get("label")) if name]
+        #: The column of ids, if the files have it.
+        self.id_column: str | None = id_column and (data.matching(id_column, kinds) or id_column)
+        self.source = Source(
+            paths,
+            reading,
+            label=None if as_class else label or meta.get("label") or True,
+            kinds={**kinds_for(model.settings.likelihood), **kinds},
+            strings=[self.id_column] if self.id_column else [],
+            optional_strings=[meta["id"]] if meta.get("id") and not id_column else [],
+            ignore=[*model.settings.ignore, *(name for name in self._roles if not self._is_feature(name))],
+            spellings=meta.get("spellings"),
+            only_known=not new_columns,
+        )
+        if not id_column and meta.get("id") and data.matching(meta["id"], self.source.columns):
+            self.id_column = meta["id"]
+
+    @contextmanager
+    def batches(self, title: str) -> Iterator[Iterator[Batch]]:
+        with data.chunks(self.source, title) as chunks:
+            yield map(self._batch, chunks)
+
+    @contextmanager
+    def held(self, batches: Iterable[Batch]) -> Iterator[Iterator[Batch]]:
+        """`batches`, ready to be gone through under the model's write lock.
+
+        A pipe can stall for any time, and would keep other writers out. So it is read to its end first.
+        """
+        if self.source.rereadable:
+            yield iter(batches)
+            return
+        with tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY) as spool:
+            count = 0
+            for batch in batches:
+                pickle.dump(batch, spool)
+                count += 1
+            spool.seek(0)
+            yield (pickle.load(spool) for _ in range(count))
+
+    def _is_feature(self, name: str) -> bool:
+        return data.matching(name, self._features) is not None
+
+    def _batch(self, chunk: Chunk) -> Batch:
+        others = [name for name in chunk.table.column_names if name not in self._features]
+        left_out = [name for name in others if data.matching(name, self._roles)]
+        if self._as_class is not None:
+            left_out += [name for name in others if name.casefold() in ("label", "class")]
+        if "predicted" in others and any(name.startswith("probability") for name in others):
+            left_out += filter(_ADDED_BY_PREDICT.fullmatch, others)
+        if self._as_class is None:
+            labels = data.labels_for(self._model, chunk)
+        else:
+            labels = [self._model.named(self._as_class)] * len(chunk)
+        ids = data.ids_of(chunk, self.id_column)
+        return Batch(chunk.table.drop_columns(list(set(left_out))), labels, ids)
