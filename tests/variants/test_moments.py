@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deciban.core.moments import Moments
+from deciban.core.table import ShortfallError
 from deciban.errors import InputError, ModelFileError
 
 CLASSES = 3
@@ -59,10 +60,10 @@ def test_sums_are_exact_and_statistics_are_rounded_from_them(some, weighted):
 @given(rows, rows, st.booleans())
 def test_merging_equals_counting_the_union_and_forgetting_undoes_it(first, second, weighted):
     a, b = count(first, weighted), count(second, weighted)
-    assert a + b == b + a == count((first + second)[::-1], weighted)
-    assert (a + b) - b == a
-    np.testing.assert_array_equal(((a + b) - b).variances, a.variances)
-    assert a - a == Moments.empty(2, CLASSES)
+    assert a.plus(b) == b.plus(a) == count((first + second)[::-1], weighted)
+    assert a.plus(b).minus(b) == a
+    np.testing.assert_array_equal(a.plus(b).minus(b).variances, a.variances)
+    assert a.minus(a) == Moments.empty(2)
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int64])
@@ -85,7 +86,7 @@ def test_layout_threads_and_unit_weights_change_nothing(dtype, shape):
 def test_forgetting_an_outlier_restores_the_rest(outlier):
     values = np.random.default_rng(0).normal(size=1000)
     everything = Moments.of(np.append(values, outlier), np.zeros(1001), 1)
-    rest = everything - Moments.of(np.array([outlier]), [0], 1)
+    rest = everything.minus(Moments.of(np.array([outlier]), [0], 1))
     assert rest == Moments.of(values, np.zeros(1000), 1)
     assert rest.variances[0, 0] == pytest.approx(values.var(), rel=1e-14)
 
@@ -95,23 +96,23 @@ def test_timestamps_have_the_right_variance():
     assert Moments.of(nanoseconds, [0, 0, 0], 1).variances[0, 0] == pytest.approx(1024**2 * 2 / 3, rel=1e-15)
 
 
-def test_rows_that_were_never_counted_leave_impossible_sums():
+def test_rows_that_were_never_counted_cannot_be_forgotten():
     def of(*values):
         return Moments.of(np.array(values, float), np.zeros(len(values)), 1)
 
-    assert (of(1, 2, 3) - of(2)).possible
-    assert not (of(1, 2, 3) - of(50)).possible
-    assert not (of(1) - of(2)).possible
-    assert not (of(0) - of(0, 0)).possible
+    assert of(1, 2, 3).minus(of(2)) == of(1, 3)
+    for counted, forgotten in [((1, 2, 3), (50,)), ((1,), (2,)), ((0,), (0, 0))]:
+        with pytest.raises(ShortfallError):
+            of(*counted).minus(of(*forgotten))
 
 
 def test_classes_can_be_joined_dropped_and_added():
     values = np.array([1.0, 2.0, 4.0, 8.0])
     moments = Moments.of(values, [0, 1, 2, 3], 4)
-    assert moments.regrouped([1, -1, 1, 0], 2) == Moments.of(values[[0, 2, 3]], [1, 1, 0], 2)
+    assert moments.reclassed([1, -1, 1, 0]) == Moments.of(values[[0, 2, 3]], [1, 1, 0], 2)
     assert moments.pooled.means[0, 0] == 3.75
-    assert Moments.of(values[:1], [0], 1) + Moments.of(values[1:], [1, 2, 3], 4) == moments
-    assert Moments.empty() + moments == moments
+    assert Moments.of(values[:1], [0], 1).plus(Moments.of(values[1:], [1, 2, 3], 4)) == moments
+    assert Moments.empty().plus(moments) == moments
 
 
 def test_infinity_is_refused_by_name():
@@ -121,7 +122,7 @@ def test_infinity_is_refused_by_name():
 
 def test_arrays_and_pickles_round_trip():
     moments = count([(0.1, 1e300, 0, 0.3), (-7, np.nan, 2, 1)])
-    assert Moments.from_arrays(moments.to_arrays()) == moments == pickle.loads(pickle.dumps(moments))
+    assert Moments.from_arrays(moments.to_arrays(), CLASSES) == moments == pickle.loads(pickle.dumps(moments))
 
 
 @pytest.mark.parametrize(
@@ -138,4 +139,4 @@ def test_arrays_and_pickles_round_trip():
 )
 def test_damaged_arrays_are_refused(damage):
     with pytest.raises(ModelFileError, match="damaged"):
-        Moments.from_arrays(count([(1, 2, 0, 1)]).to_arrays() | damage)
+        Moments.from_arrays(count([(1, 2, 0, 1)]).to_arrays() | damage, CLASSES)

@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from deciban.core.parallel import mapped
+from deciban.core.table import Floats, ShortfallError
 from deciban.core.wide import Addend, Wide, total
 from deciban.errors import InputError, ModelFileError
 from deciban.kernels import moments as kernel
-
-Floats = NDArray[np.float64]
 
 #: For each of the three sums, a bound on |exponent| in limbs that no sum of floats passes.
 _REACH = {"weights": 20, "sums": 37, "squares": 54}
@@ -78,7 +78,7 @@ class Moments:
             return [Addend(Wide(*one), column=left) for one in sums]
 
         tasks = [(t, c, b) for t in range(0, rows, height) for c in range(0, columns, width) for b in bins]
-        tallies = run(tally, tasks, threads if block.size >= 2 * _TASK else 1)
+        tallies = mapped(tally, tasks, threads if block.size >= 2 * _TASK else 1)
         if len(tallies) == 1:
             return cls(tuple(addend.block.trimmed() for addend in tallies[0]))
         return cls(tuple(total(addends, classes, columns) for addends in zip(*tallies, strict=True)))
@@ -88,13 +88,15 @@ class Moments:
         classes, columns, _ = self._blocks[0].limbs.shape
         return classes, columns
 
-    def __add__(self, other: Moments) -> Moments:
+    def plus(self, other: Moments) -> Moments:
         """Class c of one is class c of the other. The one with fewer classes has no rows in the rest."""
         return self._combined(other, subtract=False)
 
-    def __sub__(self, other: Moments) -> Moments:
-        """The difference, which is `possible` if `other`'s rows were among these."""
-        return self._combined(other, subtract=True)
+    def minus(self, other: Moments) -> Moments:
+        left = self._combined(other, subtract=True)
+        if not left.possible:
+            raise ShortfallError
+        return left
 
     def _combined(self, other: Moments, subtract: bool) -> Moments:
         if self.shape[1] != other.shape[1]:
@@ -104,15 +106,29 @@ class Moments:
         return Moments(tuple(total([Addend(a), Addend(b, subtract=subtract)], *shape) for a, b in pairs))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Moments) and all(
-            a.low == b.low and np.array_equal(a.limbs, b.limbs)
-            for a, b in zip(self._blocks, other._blocks, strict=True)
+        if not isinstance(other, Moments):
+            return NotImplemented
+        classes = max(self.shape[0], other.shape[0])
+        pairs = zip(self.resized(classes)._blocks, other.resized(classes)._blocks, strict=True)
+        return all(a.low == b.low and np.array_equal(a.limbs, b.limbs) for a, b in pairs)
+
+    def reclassed(self, codes: ArrayLike) -> Moments:
+        """Class c becomes codes[c], or is dropped if that is -1. Classes may meet."""
+        targets = np.ascontiguousarray(codes, np.int32)
+        return self._placed(targets[: self.shape[0]], int(targets.max(initial=-1)) + 1)
+
+    def resized(self, classes: int) -> Moments:
+        """With room for exactly so many classes."""
+        return (
+            self
+            if classes == self.shape[0]
+            else self._placed(np.arange(self.shape[0], dtype=np.int32), classes)
         )
 
-    def regrouped(self, targets: ArrayLike, classes: int) -> Moments:
-        """Class c becomes `targets[c]`, or is dropped if that is negative. Classes with one target join."""
-        where = np.ascontiguousarray(targets, np.int32)[: self.shape[0]]
-        return Moments(tuple(total([Addend(block, where)], classes, self.shape[1]) for block in self._blocks))
+    def _placed(self, targets: NDArray[np.int32], classes: int) -> Moments:
+        return Moments(
+            tuple(total([Addend(block, targets)], classes, self.shape[1]) for block in self._blocks)
+        )
 
     def column(self, index: int) -> Moments:
         sliced = (Wide(np.ascontiguousarray(limbs[:, [index]]), low) for limbs, low in self._blocks)
@@ -121,7 +137,7 @@ class Moments:
     @cached_property
     def pooled(self) -> Moments:
         """All the classes as one."""
-        return self.regrouped(np.zeros(self.shape[0], np.int32), 1)
+        return self._placed(np.zeros(self.shape[0], np.int32), 1)
 
     @cached_property
     def _described(self) -> tuple[Floats, bool]:
@@ -160,7 +176,7 @@ class Moments:
         return arrays | {"lows": np.array([block.low for block in self._blocks], np.int64)}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Moments:
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], classes: int) -> Moments:
         """The inverse of `to_arrays`, for arrays that may have been damaged."""
         damaged = ModelFileError("The model is damaged: the sums of a numeric column are not valid.")
         lows = arrays.get("lows")
@@ -178,7 +194,7 @@ class Moments:
                 raise damaged
             blocks.append(Wide(np.require(limbs, requirements="CA"), low).trimmed())
         moments = cls(tuple(blocks))
-        if not moments.possible:
+        if not moments.possible or moments.weights[classes:].any():
             raise damaged
         return moments
 
@@ -196,12 +212,3 @@ def infinite(column: object) -> InputError:
     return InputError(
         f"Column {column!r} contains infinity. Numbers must be finite; leave a missing one empty, or NaN."
     )
-
-
-def run(work: Any, tasks: Any, threads: int) -> list[Any]:
-    from concurrent.futures import ThreadPoolExecutor
-
-    if threads <= 1:
-        return [work(task) for task in tasks]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, tasks))

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from deciban.core.moments import Floats, Moments, as_block, infinite, run
+from deciban.core.grids import runs
+from deciban.core.moments import Moments, as_block, infinite
+from deciban.core.parallel import mapped
+from deciban.core.table import Floats
 from deciban.kernels import normals as kernel
 
 #: What is added to every variance, as a share of the variance of the whole column.
 FLOOR = 1e-9
 _TINY, _HUGE = np.finfo(float).tiny, np.finfo(float).max
-#: The densities that make a thread worth starting.
-_TASK = 1_000_000
 
 
 def located(moments: Moments) -> tuple[Floats, Floats]:
@@ -32,25 +33,24 @@ def located(moments: Moments) -> tuple[Floats, Floats]:
     )
 
 
-def floored(moments: Moments, deviations: Floats) -> Floats:
+def floored(moments: Moments, deviations: Floats, weights: Floats | None = None) -> Floats:
     """`deviations` with each column's own floor, so that units don't matter. A constant column stays at 0.
 
-    A class whose values are all equal may only be short of rows. With one row it gets the variance that
-    classes have on average, and each further row divides that by ten.
+    A class whose n values are all equal may only be short of rows, so it gets 1 / n of the variance that
+    classes have on average. `weights` are the n that the deviations rest on, if not the classes' own.
     """
-    spread = moments.pooled.deviations[0]
-    varies = spread > 0
+    varies = moments.pooled.deviations > 0
+    spread = np.where(varies, moments.pooled.deviations, 1)
     # Variances as shares of the column's, which can't overflow.
-    shares = np.square(deviations / np.where(varies, spread, 1))
-    thin = (shares == 0) & varies
-    if thin.any():
-        weights = moments.weights
-        usual = (weights * shares).sum(axis=0) / np.where(varies, moments.pooled.weights[0], 1)
-        borrowed = np.where(usual > 0, usual, 1) * 10.0 ** (1 - np.clip(weights, 1, 100))
-        shares = np.where(thin, borrowed, shares)
+    shares = np.square(deviations / spread)
+    if (thin := (shares == 0) & varies).any():
+        within = np.nansum(moments.weights * np.square(moments.deviations / spread), axis=0)
+        usual = np.where(within > 0, within / np.where(varies, moments.pooled.weights, 1), 1)
+        rows = np.maximum(moments.weights if weights is None else weights, 1)
+        shares = np.where(thin, usual / rows, shares)
     shares += FLOOR
     with np.errstate(over="ignore"):
-        return np.sqrt(shares, out=shares) * np.where(varies, spread, 0)
+        return np.sqrt(shares, out=shares) * (spread * varies)
 
 
 class Normals:
@@ -60,8 +60,8 @@ class Normals:
         self.means = np.ascontiguousarray(means, np.float64)
         self.deviations = np.ascontiguousarray(np.minimum(np.maximum(deviations, _TINY), _HUGE), np.float64)
         self._inverses = 1 / self.deviations
-        self._peaks = -0.5 * math.log(2 * math.pi) - np.log(self.deviations)
-        self._peak_sums = self._peaks.sum(axis=1)
+        self.peaks = -0.5 * math.log(2 * math.pi) - np.log(self.deviations)
+        self._peak_sums = self.peaks.sum(axis=1)
 
     def log_densities(
         self, values: NDArray[Any], threads: int = 1, names: Sequence[object] | None = None
@@ -74,15 +74,13 @@ class Normals:
         block = as_block(values)
         rows, classes = len(block), len(self.means)
         own, shared = np.empty((rows, classes)), np.empty(rows)
-        parts = max(1, min(threads, block.size * classes // _TASK))
 
-        def score(part: int) -> None:
-            span = slice(rows * part // parts, rows * (part + 1) // parts)
+        def score(span: slice) -> None:
             column = kernel.score(
-                block[span], self.means, self._inverses, self._peaks, self._peak_sums, own[span], shared[span]
+                block[span], self.means, self._inverses, self.peaks, self._peak_sums, own[span], shared[span]
             )
             if column >= 0:
                 raise infinite(column if names is None else names[column])
 
-        run(score, range(parts), parts)
+        mapped(score, runs(rows, block.size * classes // 4, threads), threads)
         return own, shared

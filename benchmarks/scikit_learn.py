@@ -1,0 +1,88 @@
+"""The five classes of `deciban.naive_bayes` beside scikit-learn's: two headline jobs, then every method."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow.parquet as pq
+from sklearn import naive_bayes as theirs
+from sklearn.feature_extraction.text import CountVectorizer
+
+from benchmarks.harness import DATA, Result, best_time
+from deciban import naive_bayes as ours
+
+METHODS = ("fit", "partial_fit", "predict", "predict_proba", "predict_log_proba", "predict_joint_log_proba")
+COUNTING = ("MultinomialNB", "ComplementNB", "BernoulliNB")
+
+
+def calls(module: Any, name: str, X: Any, y: Any, batch: int | None) -> dict[str, Callable[[], object]]:
+    """Each method of a fitted estimator, ready to run on the first `batch` rows. `fit` takes them all."""
+    fresh, fitted, learning = (getattr(module, name)().fit(X, y) for _ in range(3))
+    rows = X if batch is None else X[:batch]
+    return {
+        "fit": partial(fresh.fit, X, y),
+        "partial_fit": partial(learning.partial_fit, rows, y[:batch]),
+        **{method: partial(getattr(fitted, method), rows) for method in METHODS[2:]},
+    }
+
+
+def seconds(call: Callable[[], object]) -> float:
+    once = best_time(call, repeats=1)
+    times = max(1, int(0.02 / once))
+    return min(once, best_time(lambda: [call() for _ in range(times)], repeats=4, budget=0.6) / times)
+
+
+def timings(name: str, X: Any, y: Any, batch: int | None = None) -> dict[str, tuple[float, float]]:
+    sides = [calls(module, name, X, y, batch) for module in (ours, theirs)]
+    methods = METHODS if batch is None else METHODS[1:]
+    return {method: (seconds(sides[0][method]), seconds(sides[1][method])) for method in methods}
+
+
+def least_gain(name: str, data: str, times: dict[str, tuple[float, float]]) -> Result:
+    method = min(times, key=lambda method: times[method][1] / times[method][0])
+    return Result(
+        f"{name}, {data}: the method that gains least ({method})", "scikit-learn", *times[method], target=1
+    )
+
+
+def numbers(rows: int, columns: int, classes: int) -> tuple[Any, Any]:
+    rng = np.random.default_rng(0)
+    y = rng.integers(classes, size=rows)
+    return rng.normal(size=(rows, columns)) + rng.normal(size=(classes, columns))[y], y
+
+
+def codes(rows: int, columns: int, classes: int) -> tuple[Any, Any]:
+    X, y = numbers(rows, columns, classes)
+    return np.minimum(X**2, 9).astype(np.int64), y
+
+
+def newsgroups() -> tuple[Any, Any]:
+    table = pq.read_table(DATA / "text" / "20news_body" / "train.parquet")
+    labels = np.unique(table["label"].to_pylist(), return_inverse=True)[1]
+    return CountVectorizer().fit_transform(table["text"].to_pylist()), labels
+
+
+def run() -> Iterator[Result]:
+    data, times = "1,000,000 x 50, 10 classes", timings("GaussianNB", *numbers(1_000_000, 50, 10))
+    for method in ("fit", "predict_proba"):
+        yield Result(f"GaussianNB {method}, {data}", "scikit-learn", *times[method], target=5)
+    yield least_gain("GaussianNB", data, times)
+
+    words, topics = newsgroups()
+    for name in COUNTING:
+        data, times = "20 Newsgroups word counts", timings(name, words, topics)
+        if name == "MultinomialNB":
+            yield Result(f"{name} fit, {data}", "scikit-learn", *times["fit"], target=3)
+        yield least_gain(name, data, times)
+        yield least_gain(name, "one row of those", timings(name, words, topics, batch=1))
+
+    for name in (*COUNTING, "CategoricalNB"):
+        yield least_gain(name, "200,000 x 50, 10 classes", timings(name, *codes(200_000, 50, 10)))
+    for name in ours.__all__:
+        make = numbers if name == "GaussianNB" else codes
+        yield least_gain(name, "150 x 4, 3 classes", timings(name, *make(150, 4, 3)))
+        yield least_gain(name, "200 x 5,000, 4 classes", timings(name, *make(200, 5000, 4)))
+        yield least_gain(name, "one row of 784, 10 classes", timings(name, *make(500, 784, 10), batch=1))

@@ -1,0 +1,1 @@
+"""The five estimators that stand in for those of `sklearn.naive_bayes`."""
