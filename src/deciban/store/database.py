@@ -1,0 +1,332 @@
+"""The SQLite file under a model: its identity, its locks, and the numbered parts that it holds.
+
+Each transaction has a connection of its own. That costs a tenth of a millisecond, and makes
+threads, forks and files that are deleted and made anew all safe.
+
+Only SQLite may open the file: on POSIX, closing any other descriptor drops the process's locks.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sqlite3
+import stat
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+from urllib.parse import quote
+
+from deciban.errors import FileError, InputError
+from deciban.store import failures
+
+APPLICATION_ID = int.from_bytes(b"Dcbn")
+FORMAT = 1
+TIMEOUT = 30.0
+
+SCHEMA = (
+    "CREATE TABLE root (revision INTEGER, learnt INTEGER, checksum INTEGER, manifest BLOB)",
+    "CREATE TABLE parts (id INTEGER PRIMARY KEY, padding BLOB, data BLOB)",
+)
+
+# secure_delete misses the stale copies that SQLite leaves when it rebuilds a b-tree leaf, but it never
+# moves what lies in overflow blocks. A row that nearly fills its last overflow block keeps only its first
+# LEAF_BYTES in the leaf ("Cell Payload Overflow Pages" in SQLite's file format), and those are padding.
+BLOCK = 1024
+LEAF_BYTES = (BLOCK - 12) * 32 // 255 - 23
+OVERFLOW_BYTES = BLOCK - 4
+ROW_HEADER = 16
+
+#: Rows a statement. It keeps within the 999 parameters that every build of SQLite allows.
+BATCH = 256
+#: Seconds that a reader may hold its lock. A waiting commit holds up every later reader too.
+READER_LEASE = 0.2
+
+
+def status_of(path: str) -> os.stat_result:
+    """The status of `path`, which must be a regular file."""
+    try:
+        status = os.stat(path)
+    except OSError as error:
+        raise failures.from_system(error, path) from None
+    if not stat.S_ISREG(status.st_mode):
+        raise failures.not_a_model(path, " but a folder" if stat.S_ISDIR(status.st_mode) else "")
+    return status
+
+
+def absolute(path: str | os.PathLike[str]) -> str:
+    """`path` as a string that keeps its meaning if the working folder changes."""
+    try:
+        name = os.fsdecode(path)
+    except TypeError:
+        raise InputError(f"The path of a model must be a string or a Path, not {type(path).__name__}.") from None
+    if not name or "\0" in name:
+        raise InputError(f"{name!r} is not a path.")
+    name = os.path.expanduser(name)
+    # abspath would resolve "link/.." by its spelling, unlike the operating system.
+    return name if os.path.isabs(name) else os.path.join(os.getcwd(), name)
+
+
+def check_writable(path: str) -> None:
+    """Raise unless the file, if it exists, and the folder that takes its journal can be written."""
+    # Root may write anything, but a file that nobody may write is meant to stay as it is.
+    if os.path.exists(path) and not (os.access(path, os.W_OK) and os.stat(path).st_mode & 0o222):
+        raise failures.read_only(path)
+    folder = os.path.dirname(os.path.realpath(path))
+    if not os.path.isdir(folder):
+        raise failures.MissingFileError(f"Cannot write {path}: there is no folder {folder}. Create it first.")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise failures.read_only_folder(path)
+
+
+def busy(path: str, timeout: float) -> failures.BusyError:
+    return failures.BusyError(
+        f"The model {path} is locked by another user of it, and still was after {timeout:g} seconds. "
+        "Nothing was changed. Try again when that work has ended."
+    )
+
+
+class Transaction:
+    """One consistent view of the file, for reading or for writing. Closing it discards what is uncommitted.
+
+    With `blank`, a file of no bytes is accepted, and `is_blank` says so. Errors call the file `name`.
+    """
+
+    def __init__(
+        self, path: str, timeout: float = TIMEOUT, *, write: bool = False, blank: bool = False, name: str = ""
+    ) -> None:
+        self.name = name or path
+        self._path = path
+        self._timeout = timeout
+        self._mutex = threading.RLock()
+        self._lease: threading.Timer | None = None
+        self._lease_ends = float("inf")
+        self._closed = False
+        self.is_blank = False
+        self._size = status_of(path).st_size
+        with self._translated():
+            # mode=rw never creates the file, and falls back to reading if it is write-protected.
+            self._connection = _connect(f"file:{quote(os.fsencode(path), safe='')}?mode=rw")
+        try:
+            self._begin(write, blank)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Transaction:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._mutex:
+            self._closed = True
+            self._connection.close()
+        if self._lease:
+            self._lease.cancel()
+            self._lease.join()
+
+    @contextlib.contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise failures.from_sqlite(error, self.name) from None
+        except UnicodeDecodeError:
+            raise failures.damaged(self.name, "its tables were altered") from None
+
+    def _patiently(self, *statements: str, undo: bool = True) -> None:
+        """Run statements that need a lock, trying about once a millisecond.
+
+        SQLite's own waiting backs off to 100 ms, and then seldom finds the gap between a busy writer's updates.
+        """
+        deadline = time.monotonic() + self._timeout
+        while True:
+            try:
+                for statement in statements:
+                    self._connection.execute(statement).fetchall()
+                return
+            except sqlite3.OperationalError as error:
+                if failures.code_of(error) != sqlite3.SQLITE_BUSY:
+                    raise
+            if undo:
+                self._connection.rollback()
+            if time.monotonic() >= deadline:
+                raise busy(self.name, self._timeout)
+            time.sleep(0.0005 + os.urandom(1)[0] / 256_000)
+
+    def _pragma(self, name: str) -> Any:
+        return self._connection.execute(f"PRAGMA {name}").fetchone()[0]
+
+    def _begin(self, write: bool, blank: bool) -> None:
+        try:
+            with self._translated():
+                self._lock(write)
+                self._size = status_of(self._path).st_size
+                self.is_blank = self._size == 0
+                if not self.is_blank:
+                    self._check_identity()
+        except failures.DamagedError:
+            _check_header(self._path)
+            raise
+        if self.is_blank and not blank:
+            raise failures.not_a_model(self.name, " but an empty file")
+
+    def _lock(self, write: bool) -> None:
+        if not write:
+            self._patiently("BEGIN", "PRAGMA schema_version")
+            return
+        self._patiently(
+            "PRAGMA secure_delete = ON",
+            # Spilling the cache would lock readers out from then until the commit.
+            "PRAGMA cache_spill = OFF",
+            # EXTRA also syncs the deletion of the journal, which is the moment of the commit.
+            "PRAGMA synchronous = EXTRA",
+            "PRAGMA fullfsync = ON",
+        )
+        if self._size:
+            self._patiently("BEGIN IMMEDIATE")
+        else:
+            # BEGIN IMMEDIATE would fix the default layout; setting auto_vacuum takes the same lock.
+            self._patiently("BEGIN", f"PRAGMA page_size = {BLOCK}", "PRAGMA auto_vacuum = FULL")
+
+    def _check_identity(self) -> None:
+        _check_version(self.name, self._pragma("application_id"), self._pragma("user_version"))
+        if self._size % self._pragma("page_size"):
+            raise failures.damaged(self.name, "it was cut short or added to")
+        # Exactly our tables, so no statement can meet a trigger, a view or a generated column.
+        found = self._connection.execute(f"SELECT sql FROM sqlite_master LIMIT {len(SCHEMA) + 1}").fetchall()
+        if len(found) != len(SCHEMA) or {sql for (sql,) in found} != set(SCHEMA):
+            raise failures.damaged(self.name, "its tables were altered")
+
+    def lease(self) -> None:
+        """Let this reader stay for any time: when it outlasts the lease, it copies the file and unlocks it."""
+        self._lease_ends = time.monotonic() + READER_LEASE
+        timer = threading.Timer(READER_LEASE, self._move_to_memory)
+        timer.daemon = True
+        # Where no thread can be started, `read` still ends the lease.
+        with contextlib.suppress(RuntimeError):
+            timer.start()
+            self._lease = timer
+
+    def _move_to_memory(self) -> None:
+        with self._mutex:
+            if self._closed or self._lease_ends == float("inf"):
+                return
+            self._lease_ends = float("inf")
+            copy = _connect(":memory:")
+            try:
+                self._connection.backup(copy)
+                self._connection, copy = copy, self._connection
+            except (sqlite3.Error, MemoryError):
+                pass  # Reading goes on under the lock, and reports any damage that it meets.
+            finally:
+                copy.close()
+
+    def root(self, columns: str) -> tuple[Any, ...]:
+        with self._mutex, self._translated():
+            rows = self._connection.execute(f"SELECT {columns} FROM root LIMIT 2").fetchall()
+        if len(rows) != 1:
+            raise failures.damaged(self.name, "its manifest is missing")
+        return rows[0]
+
+    def read(self, ids: Sequence[int]) -> list[bytes]:
+        """The parts with these sorted, distinct ids."""
+        parts: list[bytes] = []
+        room = self._size
+        for start in range(0, len(ids), BATCH):
+            batch = ids[start : start + BATCH]
+            query = f"SELECT data FROM parts WHERE id IN ({','.join('?' * len(batch))}) ORDER BY id"
+            with self._mutex, self._translated():
+                if self._closed:
+                    raise FileError(
+                        f"This model of {self.name} was used after its `with` block. Use snapshot() to keep one."
+                    )
+                if time.monotonic() > self._lease_ends:
+                    self._move_to_memory()
+                # Left open by an error, a cursor would keep the file locked for as long as the traceback lives.
+                with contextlib.closing(self._connection.execute(query, batch)) as rows:
+                    for (data,) in rows:
+                        # Rows that share their blocks could add up to far more than the file.
+                        if type(data) is not bytes or (room := room - len(data)) < 0:
+                            raise failures.damaged(self.name, "a part of it was altered")
+                        parts.append(data)
+            if len(parts) != start + len(batch):
+                raise failures.damaged(self.name, "a part of it is missing")
+        return parts
+
+    def write(self, ids: Sequence[int], parts: Sequence[bytes]) -> None:
+        with self._translated():
+            for start in range(0, len(ids), BATCH):
+                values: list[object] = []
+                for id_, data in zip(ids[start : start + BATCH], parts[start : start + BATCH], strict=True):
+                    values += id_, LEAF_BYTES + -(len(data) + ROW_HEADER) % OVERFLOW_BYTES, data
+                rows = ",".join(["(?,zeroblob(?),?)"] * (len(values) // 3))
+                self._connection.execute(f"INSERT OR REPLACE INTO parts VALUES {rows}", values)
+
+    def delete(self, first: int, last: int) -> None:
+        with self._translated():
+            self._connection.execute("DELETE FROM parts WHERE id BETWEEN ? AND ?", (first, last))
+
+    def clear(self) -> None:
+        """Make the file an empty shell of the present format."""
+        with self._translated():
+            if self.is_blank:
+                self._connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+                self._connection.execute(f"PRAGMA user_version = {FORMAT}")
+                for statement in SCHEMA:
+                    self._connection.execute(statement)
+            else:
+                self._connection.execute("DELETE FROM parts")
+
+    def commit(self, revision: int, learnt: bool, checksum: int, manifest: bytes) -> None:
+        with self._translated():
+            self._connection.execute("DELETE FROM root")
+            self._connection.execute("INSERT INTO root VALUES (?,?,?,?)", (revision, learnt, checksum, manifest))
+            self._flush_journal()
+            self._patiently("COMMIT", undo=False)
+
+    def _flush_journal(self) -> None:
+        """Sync a long journal now: SQLite would do it only after it has locked the readers out."""
+        journal = os.path.realpath(self._path) + "-journal"
+        with contextlib.suppress(FileNotFoundError, PermissionError):
+            if os.stat(journal).st_size > 4 << 20:
+                try:
+                    with open(journal, "r+b") as file:
+                        os.fsync(file.fileno())
+                except OSError as error:
+                    raise failures.from_system(error, self.name) from None
+
+
+def _connect(uri: str) -> sqlite3.Connection:
+    connection = sqlite3.connect(uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False)
+    connection.execute("PRAGMA trusted_schema = OFF")
+    connection.execute("PRAGMA cell_size_check = ON")
+    connection.execute("PRAGMA temp_store = MEMORY")
+    return connection
+
+
+def _check_version(path: str, application: int, version: int) -> None:
+    if application != APPLICATION_ID:
+        raise failures.not_a_model(path)
+    if version > FORMAT:
+        raise failures.NewerFormatError(
+            f"The model {path} comes from a newer version of Deciban: it has format {version}, "
+            f"and this version reads format {FORMAT}. Upgrade Deciban."
+        )
+    if version != FORMAT:
+        raise failures.damaged(path, "its format number was altered")
+
+
+def _check_header(path: str) -> None:
+    """Tell a damaged model from a foreign or newer file, when SQLite has refused it and so no lock matters."""
+    try:
+        with open(path, "rb") as file:
+            header = file.read(72)
+    except OSError as error:
+        raise failures.from_system(error, path) from None
+    if not header.startswith(b"SQLite format 3\0"):
+        raise failures.not_a_model(path) from None
+    _check_version(path, int.from_bytes(header[68:]), int.from_bytes(header[60:64], signed=True))
