@@ -1,4 +1,4 @@
-"""Drop-in replacements for the five classes of `sklearn.naive_bayes`. docs/scikit-learn.md lists what differs."""
+"""Drop-in replacements for the five classes of `sklearn.naive_bayes`."""
 
 from deciban.estimators.variants.categorical import CategoricalNB
 from deciban.estimators.variants.counts import BernoulliNB, ComplementNB, MultinomialNB

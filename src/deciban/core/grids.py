@@ -76,8 +76,15 @@ def slabs(rows: int, columns: int) -> list[slice]:
     return [slice(top, top + step) for top in range(0, rows, step)]
 
 
+def repeating_logs(numbers: Floats | float) -> Floats:
+    """`np.log`, and faster where most of the numbers are alike."""
+    logs = np.empty(np.shape(numbers))
+    kernel.repeating_logs(np.ravel(numbers), logs.reshape(-1))
+    return logs
+
+
 def filled(shape: tuple[int, ...], piece: Callable[[slice, slice], Floats], threads: int) -> Floats:
-    """A grid made of piece(classes, features), in pieces that stay in the processor's cache. Logs may be of 0."""
+    """A grid made of piece(classes, features), in pieces that stay in the processor's cache."""
     grid = np.empty(shape)
     width = min(shape[1], _PIECE)
     height = _PIECE // width
@@ -107,7 +114,7 @@ def add_rows(grid: Floats, matrix: Any, codes: Codes, weights: Floats | None, th
         elif not kernel.add_sparse(arrays[0], arrays[1], arrays[2], codes, weights, grid[own], own.start):
             raise InputError(_MALFORMED)
 
-    mapped(add, runs(len(grid), stored(matrix).size, threads), threads)
+    mapped(add, runs(len(grid), stored(matrix).size // (8 if dense else 1), threads), threads)
 
 
 def dot(matrix: Any, grid: Floats, threads: int) -> Floats:

@@ -60,9 +60,9 @@ class Moments:
         if not (rows and columns and bins):
             return cls.empty(columns, classes)
 
-        # Where columns lie apart in memory, the processor can read ahead in only a few at a time.
-        width = 8 if abs(block.strides[1]) > abs(block.strides[0]) and rows > 4096 else _TILE // classes
-        width = max(width, 8)
+        width = max(_TILE // min(classes, rows), 8)
+        if abs(block.strides[1]) > abs(block.strides[0]) and rows > 4096:
+            width = 8  # where columns lie apart in memory, the processor reads ahead in only a few
         shares = max(1, min(threads // -(-columns // width), rows * min(width, columns) // _TASK))
         height = -(-rows // shares)
 

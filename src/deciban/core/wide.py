@@ -26,7 +26,11 @@ class Wide(NamedTuple):
         start, stop = kernel.span(self.limbs)
         if stop == 0:
             return Wide.zeros(*self.limbs.shape[:2])
-        return Wide(np.ascontiguousarray(self.limbs[:, :, start:stop]), self.low + start)
+        if stop - start == self.limbs.shape[2]:
+            return self
+        # NumPy copies whole numbers faster than their limbs one by one.
+        numbers = self.limbs[:, :, start:stop].view(f"V{8 * (stop - start)}")
+        return Wide(numbers.copy().view(np.uint64), self.low + start)
 
 
 class Addend(NamedTuple):

@@ -2,7 +2,19 @@
 
 import numpy as np
 
+from libc.math cimport INFINITY, log
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy
+
+from deciban.kernels.machine cimport fetch_ahead
+
+
+cdef extern from "grids.h" nogil:
+    void add_scaled_runs(double* sums, const double** runs, const double* factors, size_t many, size_t count)
+
+
+cdef enum:
+    BATCH = 32
 
 ctypedef fused number:
     double
@@ -62,9 +74,10 @@ def dot_sparse(const index[::1] starts, const index[::1] columns, const number[:
     """out[row, c] += the sum of value x grid[c, column]. Returns False if the rows are malformed."""
     cdef Py_ssize_t row, i, code, classes = grid.shape[0], stored = min(columns.shape[0], values.shape[0])
     cdef bint together = grid.strides[0] == sizeof(double)
-    cdef const double* logs
     cdef double* sums
-    cdef double value
+    cdef const double* runs[BATCH]
+    cdef double factors[BATCH]
+    cdef Py_ssize_t waiting
     if starts.shape[0] != out.shape[0] + 1 or out.shape[1] != classes:
         return False
     with nogil:
@@ -73,18 +86,43 @@ def dot_sparse(const index[::1] starts, const index[::1] columns, const number[:
                 with gil:
                     return False
             sums = &out[row, 0]
+            waiting = 0
             for i in range(starts[row], starts[row + 1]):
                 if <size_t>columns[i] >= <size_t>grid.shape[1]:
                     with gil:
                         return False
-                value, logs = values[i], &grid[0, columns[i]]
-                if together:
+                if not together:
                     for code in range(classes):
-                        sums[code] += value * logs[code]
-                else:
-                    for code in range(classes):
-                        sums[code] += value * grid[code, columns[i]]
+                        sums[code] += values[i] * grid[code, columns[i]]
+                    continue
+                # A batch of runs is asked for before any is read, so that their cache misses overlap.
+                runs[waiting], factors[waiting] = &grid[0, columns[i]], values[i]
+                fetch_ahead(runs[waiting])
+                fetch_ahead(runs[waiting] + classes // 2)
+                fetch_ahead(runs[waiting] + classes - 1)
+                waiting += 1
+                if waiting == BATCH:
+                    add_scaled_runs(sums, runs, factors, waiting, classes)
+                    waiting = 0
+            add_scaled_runs(sums, runs, factors, waiting, classes)
     return True
+
+
+def repeating_logs(const double[::1] numbers, double[::1] out):
+    """The logs of numbers among which a few values recur, as they do among smoothed counts."""
+    cdef uint64_t known[256]
+    cdef double logs[256]
+    cdef uint64_t bits, slot
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(256):
+            known[i], logs[i] = 0, -INFINITY
+        for i in range(min(numbers.shape[0], out.shape[0])):
+            memcpy(&bits, &numbers[i], 8)
+            slot = (bits * 0x9E3779B97F4A7C15ULL) >> 56
+            if known[slot] != bits:
+                known[slot], logs[slot] = bits, log(numbers[i])
+            out[i] = logs[slot]
 
 
 def places(const uint64_t[::1] keys, const int64_t[::1] directory, int shift, const uint64_t[::1] wanted):

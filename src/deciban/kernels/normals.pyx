@@ -1,15 +1,16 @@
 """Sums of normal log densities over a row's columns."""
 
 from libc.math cimport isinf, isnan
-from libc.stdlib cimport free, malloc
+from libc.stdlib cimport calloc, free
 
 ctypedef fused real:
     float
     double
 
-# Rows scored side by side, which the compiler turns into vector instructions.
-cdef enum:
-    LANES = 8
+cdef extern from "grids.h" nogil:
+    enum: LANES
+    void squared_distances(double* out, const double* x, const double* means, const double* inverses,
+                           size_t columns)
 
 # Past this sum of squared distances, rounding could hide what tells the classes apart.
 cdef double FAR = 1e6
@@ -82,28 +83,23 @@ def score(const real[:, :] values, const double[:, ::1] means, const double[:, :
             and out.shape[0] == shared.shape[0] == rows):
         raise ValueError("the arrays differ in shape")
     cdef Normals n = Normals(classes, columns, &means[0, 0], &inverses[0, 0], &peaks[0, 0])
-    cdef double* x = <double*>malloc((columns + 1) * LANES * sizeof(double))
+    cdef double* x = <double*>calloc((columns + 1) * LANES, sizeof(double))
     if x == NULL:
         raise MemoryError
-    cdef double[LANES] squares, least, any_sum
-    cdef double z, mean, inverse
-    cdef Py_ssize_t top = 0, count, lane, row, code, column, infinite = -1
+    cdef double squares[LANES]
+    cdef double least[LANES]
+    cdef double any_sum[LANES]
+    cdef Py_ssize_t top = 0, count, lane, code, column, infinite = -1
     with nogil:
         while top < rows and infinite < 0:
             count = min(<Py_ssize_t>LANES, rows - top)
-            for lane in range(LANES):
-                row = top + min(lane, count - 1)
+            for column in range(columns):
+                for lane in range(count):
+                    x[column * LANES + lane] = values[top + lane, column]
+            for lane in range(count):
                 least[lane], any_sum[lane] = 2 * FAR, 0
-                for column in range(columns):
-                    x[column * LANES + lane] = values[row, column]
             for code in range(classes):
-                for lane in range(LANES):
-                    squares[lane] = 0
-                for column in range(columns):
-                    mean, inverse = means[code, column], inverses[code, column]
-                    for lane in range(LANES):
-                        z = (x[column * LANES + lane] - mean) * inverse
-                        squares[lane] += z * z
+                squared_distances(squares, x, &means[code, 0], &inverses[code, 0], columns)
                 for lane in range(count):
                     out[top + lane, code] = peak_sums[code] - 0.5 * squares[lane]
                     least[lane] = min(least[lane], squares[lane])

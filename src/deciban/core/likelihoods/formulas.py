@@ -1,6 +1,6 @@
 """The textbook formulas for counts of features, shared by text and count matrices.
 
-Each likelihood is a fraction, whose arguments broadcast, so that it serves single cells and whole grids alike.
+Each likelihood is a fraction, whose arguments broadcast, so that it serves cells and whole grids alike.
 The function named after it turns a table into terms, such that the log likelihood of a row with the count
 v_f of each feature f is
 
@@ -25,7 +25,7 @@ Log = Callable[[Amount], Floats]
 
 
 class Seen(NamedTuple):
-    """Non-zero cells, grouped by feature, and what the formulas need to know of the features not among them."""
+    """Non-zero cells, grouped by feature, and what the formulas need to know of the other features."""
 
     counts: Floats
     classes: Codes
@@ -56,7 +56,7 @@ def finite_log(x: Amount) -> Floats:
 def zeros_of_log(x: Amount) -> Floats:
     """1 where the log is minus infinity.
 
-    The formulas are sums of logs, so with this in place of the log they count the zero factors of a likelihood.
+    The formulas are sums of logs, so with this in place of the log they count the factors that are zero.
     That tells which classes are ruled out when alpha is 0, with no infinity to cancel.
     """
     return np.less_equal(x, 0).astype(np.float64)
@@ -72,7 +72,7 @@ def multinomial_fraction(counts: Amount, totals: Amount, alpha: Amount, alphas: 
 
 
 def categorical_fraction(counts: Amount, totals: Amount, alpha: float, values: Amount) -> Fraction:
-    """The multinomial over a column's values. A class with no value at all favours none, even if alpha is 0."""
+    """The multinomial over a column's values. A class with no value favours none, even if alpha is 0."""
     own = alpha or np.less_equal(totals, 0).astype(np.float64)
     return multinomial_fraction(counts, totals, own, own * np.maximum(values, 1))
 
@@ -109,7 +109,7 @@ def absence(seen: Seen, alpha: float, log: Log) -> Terms:
 
 
 def bernoulli(seen: Seen, alpha: float, log: Log) -> Terms:
-    """The offset is the likelihood of a row with no feature at all, and each feature trades absence for presence.
+    """The offset is the likelihood of a row with no feature. Each feature trades absence for presence.
 
     It needs every cell of the table.
     """

@@ -127,7 +127,7 @@ class Layout(NamedTuple):
         return grids.places(self.keys, self.directory, self.shift, keys_of(cells.indices))
 
     def logs(self, terms: formulas.Terms, cells: Matrix, places: Positions, unseen: float = 0.0) -> Floats:
-        """The sum of each row's terms, without the offset. `unseen` is the shared term of a feature with no cell."""
+        """The sum of each row's terms but the offset. A feature with no cell has the shared term `unseen`."""
         owners = np.repeat(np.arange(len(cells)), np.diff(cells.offsets))
         logs = np.outer(np.bincount(owners, cells.counts, len(cells)), terms.each)
         grids.dot_cells(
@@ -170,7 +170,9 @@ class PlainMatrix(MatrixLikelihood):
     @cached_property
     def logarithms(self) -> list[formulas.Log]:
         """The log, and without smoothing also the count of factors that are zero."""
-        return [formulas.finite_log] + [formulas.zeros_of_log] * (self.settings.smoothing == 0)
+        return (
+            [formulas.finite_log] if self.settings.smoothing else [formulas.finite_log, formulas.zeros_of_log]
+        )
 
     @cached_property
     def terms(self) -> list[formulas.Terms]:
@@ -294,6 +296,7 @@ class BernoulliMatrix(PlainMatrix):
         gaps = _only(cells, np.isnan(cells.counts))
         gaps = replace(gaps, counts=np.ones(len(gaps.counts)))
         for at, terms in enumerate(self.terms):
+            assert terms.offset is not None
             sums[at] += terms.offset
             if len(gaps.counts):
                 sums[at] -= self.layout.logs(self.absences[at], gaps, self.layout.places(gaps))
@@ -305,7 +308,7 @@ class BernoulliMatrix(PlainMatrix):
         return formulas.bernoulli_fraction(counts, rows, self.settings.smoothing)
 
     def explain(self, cells: Matrix) -> Working:
-        """Each feature that is there gives P(feature | class), and one more term stands for all that are absent."""
+        """Each feature that is there gives P(feature | class), and one term stands for the absent ones."""
         present, words = super().explain(cells)
         if not self.score(cells).known[0]:
             return Working([], words)

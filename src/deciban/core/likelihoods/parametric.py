@@ -43,7 +43,7 @@ class Parametric(Likelihood):
                 logs[known] = self.log_likelihoods(cells.values[known], own)
         if self.settings.plain:
             return Scores(logs, known)
-        # Real tails are heavier than these. So the default mode lets n rows give odds of about n to 1 at most.
+        # Real tails are heavier than these, so the default mode lets n rows give odds of n to 1 at most.
         ratios = np.exp(logs - np.maximum(logs.max(axis=1, keepdims=True), -1e300))
         least = 1 / (1 + self.class_rows.sum())
         return Scores(np.log((ratios + least) / (1 + least)), known)
@@ -52,7 +52,7 @@ class Parametric(Likelihood):
         return self.score(cells, held)
 
     def means_without(self, values: Floats, held: Held) -> tuple[Floats, Floats]:
-        """The weight and mean of each row's class without that row. With no weight left, the column's mean."""
+        """The weight and mean of each row's class without it. With no weight left, the column's mean."""
         weights, means = self.moments.weights[held.codes, 0], self.moments.means[held.codes, 0]
         left = weights - held.copies
         left[left <= 1e-9 * weights] = 0

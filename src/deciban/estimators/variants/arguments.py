@@ -1,4 +1,4 @@
-"""Checks on what the five estimators are given. Messages start as scikit-learn's do, since programs match them."""
+"""Checks on the estimators' arguments. Messages start as scikit-learn's do, since programs match them."""
 
 from __future__ import annotations
 

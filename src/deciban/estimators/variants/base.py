@@ -144,7 +144,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator, ABC):
         repeats = len(codes) > len(distinct) and not self._takes_repeated_classes
         if not afresh and (repeats or distinct.tolist() != self.classes_.tolist()):
             raise InputError(
-                f"`classes={classes!r}` is not the same as on last call to partial_fit, was: {self.classes_!r}"
+                f"`classes={classes!r}` is not the same as on last call to partial_fit, "
+                f"was: {self.classes_!r}"
             )
         if repeats:
             raise InputError("classes must name each class once.")

@@ -36,7 +36,7 @@ class CategoricalNB(DiscreteNB):
     ----------
     classes_, class_count_, class_log_prior_ : ndarray of shape (n_classes,)
     n_categories_ : ndarray of shape (n_features,)
-    category_count_, feature_log_prob_ : list with an ndarray of shape (n_classes, n_categories) for each column
+    category_count_, feature_log_prob_ : list of ndarray of shape (n_classes, n_categories)
 
     Examples
     --------
@@ -77,8 +77,8 @@ class CategoricalNB(DiscreteNB):
             raise infinite(self._column(grids.first_column(X, found)))
         if (found := np.floor(X) < X).any():
             raise InputError(
-                f"Column {self._column(grids.first_column(X, found))!r} has fractional values, but categories are "
-                "coded as whole numbers. Encode or bin it first, or use GaussianNB."
+                f"Column {self._column(grids.first_column(X, found))!r} has fractional values, but "
+                "categories are coded as whole numbers. Encode or bin it first, or use GaussianNB."
             )
 
     def _least_categories(self) -> NDArray[Any]:
@@ -88,8 +88,8 @@ class CategoricalNB(DiscreteNB):
             raise InputError(f"'min_categories' should have integral type. Got {least.dtype} instead.")
         if least.shape not in ((), (1,), (self.n_features_in_,)):
             raise InputError(
-                f"'min_categories' should have shape ({self.n_features_in_},) when an array-like is provided. "
-                f"Got {least.shape} instead."
+                f"'min_categories' should have shape ({self.n_features_in_},) when an array-like is "
+                f"provided. Got {least.shape} instead."
             )
         return np.maximum(least, 1)
 
@@ -101,8 +101,8 @@ class CategoricalNB(DiscreteNB):
         sizes = sizes if afresh else np.maximum(sizes, self.n_categories_)
         if sizes.max() > MOST_CELLS or sizes.sum() * len(self.classes_) > MOST_CELLS:
             raise InputError(
-                f"Column {self._column(int(sizes.argmax()))!r} would have {sizes.max():.0f} categories, and the model "
-                f"over {MOST_CELLS:,} counts. Number the categories 0, 1, 2 ..., as OrdinalEncoder does."
+                f"Column {self._column(int(sizes.argmax()))!r} would have {sizes.max():.0f} categories, "
+                f"and the model over {MOST_CELLS:,} counts. Number them 0, 1, 2 ..., as OrdinalEncoder does."
             )
         self.n_categories_ = sizes.astype(np.int64)
         grid = np.zeros((len(self.classes_), int(sizes.sum())))

@@ -60,7 +60,9 @@ class CountsNB(DiscreteNB):
         """The logs of fraction(counts, classes, features), for all classes and features."""
         counts = self.feature_count_
         return grids.filled(
-            counts.shape, lambda *at: formulas.log_of(fraction(counts[at], *at)), self._threads
+            counts.shape,
+            lambda *at: formulas.log_of(fraction(counts[at], *at), grids.repeating_logs),
+            self._threads,
         )
 
     def _score(self, X: Any) -> tuple[Floats, None]:
@@ -176,7 +178,7 @@ class ComplementNB(CountsNB):
 
 
 class _Absence(NamedTuple):
-    """log (1 - p) for the grid `present` of log p. Where that is minus infinity it is 0, and marked `certain`."""
+    """log (1 - p) for the grid `present` of log p. Where p is `certain`, it is taken as 0."""
 
     present: Floats
     certain: Floats | None

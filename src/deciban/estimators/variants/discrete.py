@@ -82,5 +82,6 @@ class DiscreteNB(NaiveBayes):
 
     def _negative(self, column: int) -> InputError:
         return InputError(
-            f"Negative values in data passed to {type(self).__name__} (input X), in column {self._column(column)!r}."
+            f"Negative values in data passed to {type(self).__name__} (input X), "
+            f"in column {self._column(column)!r}."
         )
