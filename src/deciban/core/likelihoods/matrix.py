@@ -1,6 +1,7 @@
 """A matrix of counts as one column. Each of its own columns is a feature, like a word of a text.
 
 Unlike a text's, its vocabulary is fixed: a feature that training never counted is smoothed like any other.
+Once features have been pruned, it is those that are left, and the others are unknown.
 """
 
 from __future__ import annotations
@@ -25,8 +26,8 @@ from deciban.errors import InputError
 from deciban.kernels import grids, strings
 from deciban.kernels.scan import Recipe, Rows
 
-#: Above this, sums of counts could overflow.
-LARGEST_COUNT = 1e300
+#: Beside a larger count, small ones would be rounded away, and not come back if it were forgotten.
+LARGEST_COUNT = 1e20
 
 
 def keys_of(indices: Any) -> Keys:
@@ -99,8 +100,14 @@ class MatrixLikelihood(TextLikelihood):
         }
 
     @cached_property
+    def pruned(self) -> bool:
+        return self.views[0].epoch > 0
+
+    @cached_property
     def vocabulary(self) -> int:
-        return int(self.statistics["texts"].table.keys.max(initial=0))
+        return int(
+            self.views[0].features[0] if self.pruned else self.statistics["texts"].table.keys.max(initial=0)
+        )
 
     def reading(self, cells: Matrix) -> Reading:
         indices = _present(cells).indices
@@ -191,8 +198,8 @@ class PlainMatrix(MatrixLikelihood):
         _check_size(cells, self.column)
         used = _present(cells)
         places = self.layout.places(used)
-        if self.settings.smoothing == 0 or not self.vocabulary:
-            # A feature that no class has would rule them all out.
+        # Without smoothing, a feature that no class has would rule them all out.
+        if self.pruned or self.settings.smoothing == 0 or not self.vocabulary:
             used, places = _only(used, places >= 0), places[places >= 0]
         return replace(used, counts=np.ones(len(places))) if self.once else used, places
 
@@ -270,6 +277,11 @@ class NormalisedComplementMatrix(ComplementMatrix):
     formula = formulas.complement_normalised
     whole = True
 
+    def _summed_terms(self, used: Matrix, places: Positions) -> list[Floats]:
+        # Terms that sum to 1 are too faint for the default mode's weights, so there they average 1.
+        scale = 1 if self.settings.plain else self.vocabulary
+        return [scale * logs for logs in super()._summed_terms(used, places)]
+
 
 class BernoulliMatrix(PlainMatrix):
     """A zero is evidence too, but NaN is none."""
@@ -280,6 +292,8 @@ class BernoulliMatrix(PlainMatrix):
 
     def _cells(self) -> tuple[Table, Floats, Floats | None]:
         table, gaps = self.tables[0], self.statistics["gaps"].table
+        if self.pruned:
+            gaps = gaps.select(table.features)
         if not len(gaps):
             return super()._cells()
         both = Table(table.keys, table.classes, table.values * [1, 0]).plus(
@@ -294,6 +308,8 @@ class BernoulliMatrix(PlainMatrix):
     def score(self, cells: Matrix) -> Scores:
         sums = self._summed_terms(*self._used(cells))
         gaps = _only(cells, np.isnan(cells.counts))
+        if self.pruned:
+            gaps = _only(gaps, self.layout.places(gaps) >= 0)
         gaps = replace(gaps, counts=np.ones(len(gaps.counts)))
         for at, terms in enumerate(self.terms):
             assert terms.offset is not None
