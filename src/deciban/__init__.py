@@ -8,7 +8,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from deciban.errors import DecibanError
+from deciban.errors import DataWarning, DecibanError
 
 if TYPE_CHECKING:
     from deciban.core.bayes import posterior
@@ -19,7 +19,17 @@ if TYPE_CHECKING:
     from deciban.readers import read
 
 __version__ = "0.1.0"
-__all__ = ["Classifier", "DecibanError", "Decision", "Explanation", "load", "open", "posterior", "read"]
+__all__ = [
+    "Classifier",
+    "DataWarning",
+    "DecibanError",
+    "Decision",
+    "Explanation",
+    "load",
+    "open",
+    "posterior",
+    "read",
+]
 
 _HOMES = {
     "Classifier": "estimators.classifier",
@@ -33,7 +43,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("naive_bayes", "plot", "spark"):
+    if name in ("evaluation", "naive_bayes", "plot", "spark"):
         return importlib.import_module(f"deciban.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'deciban' has no attribute {name!r}")

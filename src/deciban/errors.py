@@ -37,6 +37,10 @@ class MissingExtraError(DecibanError, ImportError):
     """An optional part of Deciban whose dependencies are not installed."""
 
 
+class DataWarning(UserWarning):
+    """Something in the training data that deserves a look, such as a column that gives the label away."""
+
+
 def require_extra(extra: str, *modules: str) -> None:
     """Raise an error that gives the install command, unless all of `modules` can be imported."""
     for module in modules:

@@ -60,10 +60,14 @@ class Batch:
             filled = [cells for cells in given if cells is not None and not cells.missing().all()]
             kind = type(filled[0] if filled else next(cells for cells in given if cells is not None))
             if {Texts, Tokens} <= {type(cells) for cells in filled}:
-                raise InputError(f"Column {quoted(name)} has strings in some batches and lists of tokens in others.")
+                raise InputError(
+                    f"Column {quoted(name)} has strings in some batches and lists of tokens in others."
+                )
             pieces = [c if type(c) is kind else kind.gaps(p.size) for c, p in zip(given, parts, strict=True)]
             columns[name] = kind.joined(pieces)
-            masks = [p.absent.get(name, np.full(p.size, c is None)) for c, p in zip(given, parts, strict=True)]
+            masks = [
+                p.absent.get(name, np.full(p.size, c is None)) for c, p in zip(given, parts, strict=True)
+            ]
             if (mask := np.concatenate(masks)).any():
                 absent[name] = mask
         return Batch(sum(part.size for part in parts), columns, absent)
@@ -71,12 +75,12 @@ class Batch:
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Rows with their class codes, their weights (positive; None for all ones), and the hashes of their ids."""
+    """Rows with their class codes, their weights (positive; None for all ones), and their ids."""
 
     batch: Batch
     codes: Codes
     weights: Floats | None = None
-    ids: Keys | None = None
+    ids: Texts | None = None
 
     def __len__(self) -> int:
         return self.batch.size
@@ -87,4 +91,9 @@ class Examples:
 
     def take(self, rows: Positions) -> Examples:
         weights = None if self.weights is None else self.weights[rows]
-        return Examples(self.batch.take(rows), self.codes[rows], weights, None if self.ids is None else self.ids[rows])
+        return Examples(
+            self.batch.take(rows),
+            self.codes[rows],
+            weights,
+            None if self.ids is None else self.ids.take(rows),
+        )

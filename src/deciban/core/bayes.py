@@ -16,5 +16,7 @@ def posterior(prior: float, p_if_true: float, p_if_false: float) -> float:
     if_true = prior * probability(p_if_true, "p_if_true")
     if_false = (1 - prior) * probability(p_if_false, "p_if_false")
     if if_true + if_false == 0:
-        raise InputError("The evidence is impossible whether the claim is true or false, so there is no posterior.")
+        raise InputError(
+            "The evidence is impossible whether the claim is true or false, so there is no posterior."
+        )
     return if_true / (if_true + if_false)

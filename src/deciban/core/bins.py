@@ -50,7 +50,9 @@ class Bins:
 
     def _lowest(self, keys: Keys) -> Floats:
         bits = keys << np.uint64(self.dropped)
-        return np.nan_to_num(np.where(bits & _SIGN, bits ^ _SIGN, ~bits).view(np.float64), nan=np.finfo(float).min)
+        return np.nan_to_num(
+            np.where(bits & _SIGN, bits ^ _SIGN, ~bits).view(np.float64), nan=np.finfo(float).min
+        )
 
     def edges(self) -> Floats:
         """The lowest value of each bin that is not empty."""

@@ -99,7 +99,9 @@ class Tokens:
 
     def take(self, rows: Positions) -> Tokens:
         starts, stops = self.offsets[rows], self.offsets[rows + 1]
-        return Tokens(self.strings.take(ranges(starts, stops)), np.concatenate([[0], np.cumsum(stops - starts)]))
+        return Tokens(
+            self.strings.take(ranges(starts, stops)), np.concatenate([[0], np.cumsum(stops - starts)])
+        )
 
     def missing(self) -> Mask:
         return np.diff(self.offsets) == 0
@@ -152,7 +154,7 @@ class Numbers:
 
 
 class Dates(Numbers):
-    """Seconds since 1970 on the clock of the place where each moment was recorded."""
+    """Seconds since 1970. A moment with a time zone is taken in UTC."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,7 +182,9 @@ class Matrix:
         return np.zeros(len(self), bool)
 
     def hashes(self) -> Keys:
-        return summed_by_row(strings.mixed(self.indices.astype(np.uint64), self.counts.view(np.uint64)), self.offsets)
+        return summed_by_row(
+            strings.mixed(self.indices.astype(np.uint64), self.counts.view(np.uint64)), self.offsets
+        )
 
     def work(self) -> Positions:
         return 8 * np.diff(self.offsets) + 4
@@ -188,7 +192,10 @@ class Matrix:
     @classmethod
     def joined(cls, parts: Sequence[Matrix]) -> Matrix:
         offsets = np.cumsum(np.concatenate([[0], *(np.diff(part.offsets) for part in parts)]))
-        counts, indices = np.concatenate([p.counts for p in parts]), np.concatenate([p.indices for p in parts])
+        counts, indices = (
+            np.concatenate([p.counts for p in parts]),
+            np.concatenate([p.indices for p in parts]),
+        )
         return cls(counts, indices, offsets, max(part.width for part in parts))
 
     @classmethod

@@ -37,7 +37,9 @@ def _texts(values: list[str | None], declared: bool = False) -> Texts:
 def _seconds(moment: datetime.date) -> float:
     if not isinstance(moment, datetime.datetime):
         moment = datetime.datetime(moment.year, moment.month, moment.day)
-    return (moment.replace(tzinfo=None) - _EPOCH).total_seconds()
+    return (
+        moment.replace(tzinfo=None) - (moment.utcoffset() or datetime.timedelta()) - _EPOCH
+    ).total_seconds()
 
 
 def _from_list(values: list[Any], column: str, as_strings: bool) -> Cells:
@@ -54,7 +56,9 @@ def _from_list(values: list[Any], column: str, as_strings: bool) -> Cells:
         flat = [token for row in rows for token in row]
         if (found := strings.from_objects(flat)) is None or None in flat:
             stray = next(token for token in flat if not isinstance(token, str))
-            raise InputTypeError(f"Column {quoted(column)} has lists of tokens, but {quoted(stray)} is not a string.")
+            raise InputTypeError(
+                f"Column {quoted(column)} has lists of tokens, but {quoted(stray)} is not a string."
+            )
         return Tokens(found, np.cumsum([0, *map(len, rows)]))
     truths = [isinstance(example, bool | np.bool_) for example in examples]
     if examples and all_are(datetime.date) and not as_strings:
@@ -71,7 +75,9 @@ def _from_list(values: list[Any], column: str, as_strings: bool) -> Cells:
                 f"Column {quoted(column)} holds {quoted(example)}, but each argument must be a string, a number, "
                 "a boolean or a date, or the whole column lists of tokens. Convert the column, or ignore it."
             )
-    return _texts([None if value is None else spelled(value) for value in values], bool(truths) and all(truths))
+    return _texts(
+        [None if value is None else spelled(value) for value in values], bool(truths) and all(truths)
+    )
 
 
 def _from_numpy(values: Any, column: str, as_strings: bool) -> Cells:
@@ -88,7 +94,9 @@ def _from_numpy(values: Any, column: str, as_strings: bool) -> Cells:
         return Dates((values.astype("datetime64[s]") - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
     if kind == "m":
         return _from_numpy(values / np.timedelta64(1, "s"), column, as_strings)
-    return _from_list((values.astype("datetime64[s]") if kind == "M" else values).tolist(), column, as_strings)
+    return _from_list(
+        (values.astype("datetime64[s]") if kind == "M" else values).tolist(), column, as_strings
+    )
 
 
 def _arrow_strings(array: Any) -> strings.Strings:
@@ -102,7 +110,9 @@ def _arrow_strings(array: Any) -> strings.Strings:
             width = np.dtype(np.int32 if pa.types.is_string(chunk.type) else np.int64)
             offsets = np.frombuffer(offsets, width, len(chunk) + 1, chunk.offset * width.itemsize)
             missing = chunk.is_null().to_numpy(zero_copy_only=False) if chunk.null_count else None
-            parts.append(strings.from_buffers(np.frombuffer(data or b"", np.uint8), offsets.astype(np.int64), missing))
+            parts.append(
+                strings.from_buffers(np.frombuffer(data or b"", np.uint8), offsets.astype(np.int64), missing)
+            )
     return parts[0] if len(parts) == 1 else strings.joined(parts)
 
 
@@ -123,11 +133,9 @@ def _from_arrow(array: Any, column: str, as_strings: bool) -> Cells:
         return Texts(strings.joined([values.strings, strings.from_objects([None])]).take(places), True)
     if (pa.types.is_list(kind) or pa.types.is_large_list(kind)) and is_string(kind.value_type):
         sizes = array.value_lengths().fill_null(0).to_numpy()
-        return Tokens(_arrow_strings(array.flatten()), np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)]))
-    if pa.types.is_timestamp(kind) and kind.tz is not None:
-        import pyarrow.compute as pc
-
-        array = pc.local_timestamp(array)
+        return Tokens(
+            _arrow_strings(array.flatten()), np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+        )
     exact = pa.types.is_integer(kind) and not (as_strings and array.null_count)
     if exact or pa.types.is_floating(kind) or (pa.types.is_temporal(kind) and not pa.types.is_time(kind)):
         return _from_numpy(array.to_numpy(zero_copy_only=False), column, as_strings)
@@ -163,10 +171,14 @@ def _parsed(texts: Texts, column: str, kind: str) -> Any:
             if kind == "date" and text:
                 values[row] = _seconds(datetime.datetime.fromisoformat(text))
             elif text:
-                values[row] = {"true": 1.0, "false": 0.0}[text] if texts.declared and text.isalpha() else float(text)
+                values[row] = (
+                    {"true": 1.0, "false": 0.0}[text] if texts.declared and text.isalpha() else float(text)
+                )
         except (ValueError, KeyError):
             wanted = "a date such as 2024-03-31" if kind == "date" else "a number"
-            raise InputError(f"Column {quoted(column)} needs {wanted}, but row {row + 1} has {quoted(text)}.") from None
+            raise InputError(
+                f"Column {quoted(column)} needs {wanted}, but row {row + 1} has {quoted(text)}."
+            ) from None
     return values
 
 
@@ -229,4 +241,6 @@ def matrix_of(matrix: Any, column: str) -> Matrix:
 
 
 def holds_whole_numbers(cells: Cells) -> bool:
-    return type(cells) is Numbers and bool((np.isnan(cells.values) | (np.floor(cells.values) == cells.values)).all())
+    return type(cells) is Numbers and bool(
+        (np.isnan(cells.values) | (np.floor(cells.values) == cells.values)).all()
+    )

@@ -50,6 +50,9 @@ class Statistic(Protocol):
 class Shelf(Protocol):
     """Where a table's cells are kept: in memory, or in the pages of a file."""
 
+    @property
+    def width(self) -> int: ...
+
     def covering(self, keys: Keys) -> Table:
         """A table with all the cells of these keys, which are in order, and perhaps more."""
 
@@ -63,13 +66,14 @@ class Sums:
     table: Table
 
     @staticmethod
-    def of_rows(codes: Codes, weights: Floats | None) -> Sums:
-        """The weight of rows in each class."""
+    def of_rows(codes: Codes, weights: Floats | None, odd: Mask | None = None) -> Sums:
+        """The weight of rows in each class, under key 0, or key 1 for the `odd` ones."""
+        places = 2 * codes if odd is None else 2 * codes + odd
         if weights is None:
-            rows = np.bincount(codes)
-            codes = np.flatnonzero(rows).astype(np.int32)
-            weights = rows[codes].astype(np.float64)
-        return Sums(Table.summed(np.zeros(len(codes), np.uint64), codes, weights.reshape(-1, 1)))
+            rows = np.bincount(places)
+            places = np.flatnonzero(rows).astype(np.int32)
+            weights = rows[places].astype(np.float64)
+        return Sums(Table.summed((places & 1).astype(np.uint64), places >> 1, weights.reshape(-1, 1)))
 
     def by_class(self, classes: int, value: int = 0, key: int | None = None) -> Floats:
         """The sum for each class, over all keys or for one."""
@@ -93,7 +97,9 @@ class Sums:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, classes: int) -> Sums:
-        table = Table(*cells.summed(arrays["keys"], arrays["classes"], arrays["values"], arrays.get("residues")))
+        table = Table(
+            *cells.summed(arrays["keys"], arrays["classes"], arrays["values"], arrays.get("residues"))
+        )
         if not (((table.classes >= 0) & (table.classes < classes)).all() and (table.values > 0).all()):
             raise ValueError("impossible counts")
         return cls(table)
@@ -103,7 +109,9 @@ def _totals(table: Table) -> tuple[Sums, NDArray[np.int64]]:
     values, residues, features = cells.totals(table, int(table.classes.max(initial=-1)) + 1)
     odd, classes = found = np.nonzero(values.any(axis=2))
     exact = residues[found] if residues.any() else None
-    return Sums(Table(odd.astype(np.uint64), classes.astype(np.int32), values[found], exact)), np.array(features)
+    return Sums(Table(odd.astype(np.uint64), classes.astype(np.int32), values[found], exact)), np.array(
+        features
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,7 +210,9 @@ class Counts:
 
     def unnamed(self) -> Counts:
         """The counts without the spelling of their features."""
-        return self if self.whole().names is None else Counts.of(replace(self.whole(), names=None), self.epoch)
+        return (
+            self if self.whole().names is None else Counts.of(replace(self.whole(), names=None), self.epoch)
+        )
 
     def reclassed(self, codes: Codes) -> Counts:
         present = self.totals.table.classes
@@ -217,6 +227,6 @@ class Counts:
     @classmethod
     def from_arrays(cls, arrays: Arrays, classes: int, shelf: Shelf | None = None) -> Counts:
         totals, (even, odd, epoch) = Sums.from_arrays(arrays, classes), arrays["sizes"].tolist()
-        if shelf is None or min(even, odd, epoch) < 0 or epoch >= 2**31:
+        if shelf is None or shelf.width != totals.table.width or min(even, odd, epoch) < 0 or epoch >= 2**31:
             raise ValueError("impossible counts")
         return cls(shelf, totals, np.array([even, odd]), Table.empty(totals.table.width), epoch=epoch)

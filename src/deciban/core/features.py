@@ -35,7 +35,9 @@ def count_features(rows: Rows, labelled: Labelled, recipe: Recipe, widths: Seque
         opens = np.ones(len(order), bool)
         opens[1:] = (codes[1:] != codes[:-1]) | (weights[1:] != weights[:-1])
         groups, codes, weights = np.cumsum(opens, dtype=np.int32) - 1, codes[opens], weights[opens]
-    found, spellings = counting.count(rows, recipe, order, groups, (*widths, *[1] * (len(VIEWS) - len(widths))))
+    found, spellings = counting.count(
+        rows, recipe, order, groups, (*widths, *[1] * (len(VIEWS) - len(widths)))
+    )
     views = []
     for view in range(len(widths)):
         keys, owners, values = found.pop(0)
@@ -86,10 +88,14 @@ def _spans_in(original: str, spans: list[Span]) -> list[Span]:
     """Ranges of bytes of the normalised text, as ranges of characters of the original."""
     if original.isascii():
         return spans
-    cuts = [at for at, character in enumerate(original) if at == 0 or not _continues(character)] + [len(original)]
+    cuts = [at for at, character in enumerate(original) if at == 0 or not _continues(character)] + [
+        len(original)
+    ]
     ends = list(accumulate(_normal_size(original[cuts[i] : cuts[i + 1]]) for i in range(len(cuts) - 1)))
     last = len(cuts) - 1
-    return [(cuts[min(bisect_right(ends, a), last)], cuts[min(bisect_left(ends, b) + 1, last)]) for a, b in spans]
+    return [
+        (cuts[min(bisect_right(ends, a), last)], cuts[min(bisect_left(ends, b) + 1, last)]) for a, b in spans
+    ]
 
 
 def read_row(rows: Rows, recipe: Recipe, original: str | None) -> Reading:

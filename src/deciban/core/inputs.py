@@ -78,7 +78,9 @@ def _sequence(rows: list[Any], tabular: bool) -> Input:
     if not tabular and all(isinstance(token, str) for row in lists[:100] for token in row):
         return Input("text", len(rows), {"text": rows})
     if len(lists) < len(rows) or len({len(row) for row in lists}) > 1:
-        raise InputError("The rows of X differ in length. Rows of a table must match; tokens must all be strings.")
+        raise InputError(
+            "The rows of X differ in length. Rows of a table must match; tokens must all be strings."
+        )
     table = np.empty((len(rows), len(first)), object)
     for at, row in enumerate(rows):
         table[at] = list(row)
@@ -100,7 +102,9 @@ def as_input(X: Any, tabular: bool = False) -> Input:
     library = type(X).__module__.partition(".")[0]
     if library == "scipy":
         if X.ndim != 2:
-            raise InputError(f"A sparse X must have two dimensions, but its shape is {X.shape}. Reshape your data.")
+            raise InputError(
+                f"A sparse X must have two dimensions, but its shape is {X.shape}. Reshape your data."
+            )
         return Input("sparse", X.shape[0], {"counts": X}, matrix=X)
     if library == "pandas":
         if X.ndim == 1:
@@ -119,7 +123,9 @@ def as_input(X: Any, tabular: bool = False) -> Input:
     if isinstance(X, Mapping):
         sizes = {len(v) if hasattr(v, "__len__") and not isinstance(v, str) else -1 for v in X.values()}
         if len(sizes) != 1 or -1 in sizes:
-            raise InputError("X must hold many rows: give one row as [row], or columns that are equally long.")
+            raise InputError(
+                "X must hold many rows: give one row as [row], or columns that are equally long."
+            )
         return _named(X, X.values(), sizes.pop())
     if hasattr(X, "__array__"):
         return _array(X)

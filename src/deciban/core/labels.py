@@ -74,7 +74,9 @@ def _factorised(y: Any) -> tuple[list[Any], Codes]:
     try:
         seen = {value: place for place, value in enumerate(dict.fromkeys(y))}
     except TypeError:
-        raise InputTypeError("Unknown label type: y must hold one label a row, not lists of labels.") from None
+        raise InputTypeError(
+            "Unknown label type: y must hold one label a row, not lists of labels."
+        ) from None
     return list(seen), np.fromiter(map(seen.__getitem__, y), np.int32, len(y))
 
 

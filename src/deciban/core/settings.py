@@ -37,7 +37,9 @@ def probability(value: Any, name: str) -> float:
 
 def _likelihood(name: Any) -> str:
     if not isinstance(name, str) or name not in SUITS:
-        raise InputError(f"There is no likelihood called {quoted(name)}. Choose from {listed(SUITS, len(SUITS))}.")
+        raise InputError(
+            f"There is no likelihood called {quoted(name)}. Choose from {listed(SUITS, len(SUITS))}."
+        )
     return name
 
 
@@ -46,7 +48,9 @@ def _priors(priors: Any) -> dict[Label, float] | str:
         return priors
     if not isinstance(priors, Mapping):
         raise InputError(f"priors must be {{class: probability}} or 'uniform'; got {quoted(priors)}.")
-    checked = {as_label(c): probability(p, f"In priors, the value for {quoted(c)}") for c, p in priors.items()}
+    checked = {
+        as_label(c): probability(p, f"In priors, the value for {quoted(c)}") for c, p in priors.items()
+    }
     if sum(checked.values()) > 1 + 1e-6:
         raise InputError(f"The priors must sum to 1, but they sum to {sum(checked.values()):g}.")
     return checked
@@ -89,7 +93,9 @@ class Settings:
             put("priors", _priors(self.priors))
         if self.ngrams is not None:
             if not isinstance(self.ngrams, Integral) or not 1 <= self.ngrams <= LONGEST_NGRAMS:
-                raise InputError(f"ngrams must be a whole number from 1 to {LONGEST_NGRAMS}; got {quoted(self.ngrams)}.")
+                raise InputError(
+                    f"ngrams must be a whole number from 1 to {LONGEST_NGRAMS}; got {quoted(self.ngrams)}."
+                )
             put("ngrams", int(self.ngrams))
         if self.fixed is not None:
             put("fixed", {str(column): float(weight) for column, weight in self.fixed.items()})

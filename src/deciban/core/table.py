@@ -168,7 +168,9 @@ class Table:
         starts, stops = self.keys.searchsorted(keys, "left"), self.keys.searchsorted(keys, "right")
         found = ranges(starts, stops)
         counts = np.zeros((len(keys), classes))
-        counts[np.repeat(np.arange(len(keys)), stops - starts), self.classes[found]] = self.values[found, value]
+        counts[np.repeat(np.arange(len(keys)), stops - starts), self.classes[found]] = self.values[
+            found, value
+        ]
         return counts
 
     def find(self, keys: Keys, classes: Codes) -> Positions:
@@ -185,10 +187,16 @@ class Table:
         """Some of the cells, in order, with the names of their features."""
         residues = None if self.residues is None else self.residues[which]
         marks = None if self.marks is None else self.marks[which]
-        return Table(self.keys[which], self.classes[which], self.values[which], residues, marks)._named(self.names)
+        return Table(self.keys[which], self.classes[which], self.values[which], residues, marks)._named(
+            self.names
+        )
 
     def _named(self, names: Names | None) -> Table:
-        return self if names is None else replace(self, names=names.take(positions_of(names.keys, self.features)))
+        return (
+            self
+            if names is None
+            else replace(self, names=names.take(positions_of(names.keys, self.features)))
+        )
 
     def select(self, keys: Keys) -> Table:
         """The cells of these keys, which are in order."""

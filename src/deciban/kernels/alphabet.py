@@ -88,7 +88,9 @@ def kind(character: str) -> int:
     if 0x1F1E6 <= code <= 0x1F1FF:
         return FLAG
     # By range, so that an emoji newer than this Python is still one.
-    if 0x1F000 <= code <= 0x1FAFF or (category == "So" and _within(code, ((0x2300, 0x23FF), (0x25A0, 0x2BFF)))):
+    if 0x1F000 <= code <= 0x1FAFF or (
+        category == "So" and _within(code, ((0x2300, 0x23FF), (0x25A0, 0x2BFF)))
+    ):
         return EMOJI
     if category[0] == "M":
         return MARK

@@ -58,6 +58,8 @@ class Term:
     fraction: tuple[Floats, Floats] | None = None
     #: The words, of `Working.words`, that the feature covers; one that is repeated is listed again.
     covers: tuple[int, ...] = ()
+    #: How often the fraction was applied.
+    times: float = 1
 
 
 class Word(NamedTuple):
@@ -123,8 +125,8 @@ class Likelihood(ABC):
         """The distribution over at most `limit` values, for a column of one value a row."""
         return None
 
-    def notes(self) -> list[str]:
-        """What a user should hear about this column after training."""
+    def notes(self, cells: Any, codes: Codes) -> list[str]:
+        """What a user should hear about this column after training, given some of its rows."""
         return []
 
     # The default mode. As it stands here it gives a column one weight, which is enough for a new likelihood.
@@ -149,7 +151,9 @@ class Likelihood(ABC):
 
     def explain_weighted(self, cells: Any, weights: Floats) -> Working:
         terms, words = self.explain(cells)
-        scaled = [replace(t, logs=weights[0] * t.logs if weights[0] else np.zeros(self.classes)) for t in terms]
+        scaled = [
+            replace(t, logs=weights[0] * t.logs if weights[0] else np.zeros(self.classes)) for t in terms
+        ]
         return Working(scaled, words)
 
     def channels(self, cells: Any, held: Held, candidates: Codes) -> tuple[NDArray[np.float32], Mask]:
@@ -184,4 +188,6 @@ class Likelihood(ABC):
 
 def without(statistic: Any, counted: Any, epoch: int = 0) -> Any:
     """A statistic less what was counted into it in `epoch`, and has not been pruned since."""
-    return statistic.minus(statistic.surviving(counted, epoch) if hasattr(statistic, "surviving") else counted)
+    return statistic.minus(
+        statistic.surviving(counted, epoch) if hasattr(statistic, "surviving") else counted
+    )

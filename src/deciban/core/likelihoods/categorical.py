@@ -12,8 +12,18 @@ import numpy as np
 from deciban.core.cells import Texts
 from deciban.core.counts import SMALL, Counts
 from deciban.core.features import EVEN, count_features
-from deciban.core.likelihoods.base import Labelled, Likelihood, Profile, Scores, Statistics, Term, Word, Working
+from deciban.core.likelihoods.base import (
+    Labelled,
+    Likelihood,
+    Profile,
+    Scores,
+    Statistics,
+    Term,
+    Word,
+    Working,
+)
 from deciban.core.likelihoods.discrete import M_CHOICES, Discrete
+from deciban.core.likelihoods.formulas import categorical_fraction
 from deciban.core.settings import Settings
 from deciban.core.table import Codes, Floats, Positions, Table, distinct
 from deciban.kernels.scan import Recipe
@@ -40,12 +50,16 @@ class Categorical(Likelihood):
         if "table" in self.__dict__ or self.values.resident or self.values.features[0] < SMALL // 100:
             _ = self.table
             return self
-        return replace(self, statistics={**self.statistics, "values": self.values.narrowed(cells.hashes() & EVEN)})
+        return replace(
+            self, statistics={**self.statistics, "values": self.values.narrowed(cells.hashes() & EVEN)}
+        )
 
     def seen(self, cells: Texts) -> tuple[Floats, Positions]:
         """Counts of values as [values, classes], then a row of zeros, and which row each cell has."""
         keys = cells.hashes() & EVEN
-        listed = np.append(distinct(keys) if len(self.table) > len(keys) else self.table.features, ~np.uint64(0))
+        listed = np.append(
+            distinct(keys) if len(self.table) > len(keys) else self.table.features, ~np.uint64(0)
+        )
         which = listed.searchsorted(keys)
         which[listed[which] != keys] = len(listed) - 1
         return self.table.dense(listed, self.classes), which
@@ -56,9 +70,7 @@ class Categorical(Likelihood):
 
     def fraction(self, counts: Floats) -> tuple[Floats, Floats]:
         totals = self.values.totals.by_class(self.classes)
-        # A class that has no value at all says nothing about which is likely, even without smoothing.
-        alpha = np.where(totals + self.settings.smoothing > 0, self.settings.smoothing, 1.0)
-        return counts + alpha, totals + alpha * max(self.values.features[0], 1)
+        return categorical_fraction(counts, totals, self.settings.smoothing, int(self.values.features[0]))
 
     def score(self, cells: Texts) -> Scores:
         counts, which = self.counts_of(cells)
@@ -75,7 +87,9 @@ class Categorical(Likelihood):
         counts, which = self.counts_of(cells)
         fraction = None if isinstance(self, Discrete) else self.fraction(counts[which[0]])
         name = value or "(missing)"
-        return Working([Term(self.column, name, "values", logs[0], counts[which[0]], fraction, (0,))], [Word(name, True)])
+        return Working(
+            [Term(self.column, name, "values", logs[0], counts[which[0]], fraction, (0,))], [Word(name, True)]
+        )
 
     def chance(self, cells: Texts, codes: Codes) -> Floats:
         counts, which = self.seen(cells)
@@ -104,6 +118,8 @@ class TunedCategorical(Categorical, Discrete):
     def choose_smoothing(self, copies: float) -> Mapping[str, Any]:
         table, gaps = self.table, np.flatnonzero(self.missing)
         rows = np.append(table.values[:, 0], self.missing[gaps])
-        everyone = np.append(table.by_cell(table.by_feature(table.values[:, 0])), [self.missing.sum()] * len(gaps))
+        everyone = np.append(
+            table.by_cell(table.by_feature(table.values[:, 0])), [self.missing.sum()] * len(gaps)
+        )
         losses = self.left_out_losses(rows, np.append(table.classes, gaps), rows, everyone, copies)
         return {"m": float(copies * M_CHOICES[losses.argmin()])}

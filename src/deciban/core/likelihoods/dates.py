@@ -18,9 +18,9 @@ from deciban.core.table import Codes, Floats, Mask
 from deciban.kernels import strings
 
 _SPELLINGS = {
-    "weekday": "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split(),
+    "weekday": ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"],
     "hour": [f"{hour:02}:00-{hour:02}:59" for hour in range(24)],
-    "month": "January February March April May June July August September October November December".split(),
+    "month": ["January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December"],
 }
 
 
@@ -41,7 +41,10 @@ class Recurring(Likelihood):
 
     @classmethod
     def count(cls, cells: Dates, rows: Labelled, settings: Settings, column: str) -> Statistics:
-        return {part: Categorical.count(of, rows, settings, column)["values"] for part, of in _parts(cells).items()}
+        return {
+            part: Categorical.count(of, rows, settings, column)["values"]
+            for part, of in _parts(cells).items()
+        }
 
     @cached_property
     def parts(self) -> dict[str, Categorical]:
@@ -69,7 +72,9 @@ class Recurring(Likelihood):
 
     def weighted(self, cells: Dates, weights: Floats, held: Held | None = None) -> Scores:
         parts = enumerate(_parts(cells).items())
-        logs, known = zip(*(self.parts[p].weighted(of, weights[i : i + 1], held) for i, (p, of) in parts), strict=True)
+        logs, known = zip(
+            *(self.parts[p].weighted(of, weights[i : i + 1], held) for i, (p, of) in parts), strict=True
+        )
         return Scores(np.sum(logs, axis=0), np.any(known, axis=0))
 
     def explain_weighted(self, cells: Dates, weights: Floats) -> Working:

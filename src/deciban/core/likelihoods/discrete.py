@@ -61,7 +61,9 @@ class Discrete(Likelihood):
         known = counts.sum(axis=0) > 1e-9 * held.copies
         return Scores((log_ratios(counts.T, totals.T, self.m).T * (weights[0] * known)).T, known)
 
-    def left_out_losses(self, rows: Floats, codes: Codes, own: Floats, everyone: Floats, copies: float) -> Floats:
+    def left_out_losses(
+        self, rows: Floats, codes: Codes, own: Floats, everyone: Floats, copies: float
+    ) -> Floats:
         """The leave-one-out log loss of this column alone, for each choice of m, and for each row of `own`.
 
         Each (value, class) cell has `rows` rows, and the counts `own` in its class and `everyone` in all.

@@ -45,7 +45,9 @@ class Histogram(Discrete):
     def _counts(self) -> Floats:
         table, ranks = self.statistics["bins"].table, min(max(len(self._edges), 1), RANKS)
         cells = table.by_cell(self._ranks) * self.classes + table.classes
-        return np.bincount(cells, table.values[:, 0], ranks * self.classes).reshape(ranks, -1).astype(np.float64)
+        return (
+            np.bincount(cells, table.values[:, 0], ranks * self.classes).reshape(ranks, -1).astype(np.float64)
+        )
 
     def _smoothed(self, width: float) -> Floats:
         ranks = len(self._counts)
@@ -97,7 +99,9 @@ class Histogram(Discrete):
         if not known[0]:
             return Working([], [])
         name = "(missing)" if cells.missing()[0] else f"{cells.values[0]:.15g}"
-        return Working([Term(self.column, name, "bins", logs[0], counts[which[0]], None, (0,))], [Word(name, True)])
+        return Working(
+            [Term(self.column, name, "bins", logs[0], counts[which[0]], None, (0,))], [Word(name, True)]
+        )
 
     def chance(self, cells: Numbers, codes: Codes) -> Floats:
         counts = np.vstack([self._counts * (len(self._counts) / max(len(self._edges), 1)), self.missing])

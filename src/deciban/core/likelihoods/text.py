@@ -69,7 +69,9 @@ class TextLikelihood(Likelihood):
         if self._budget[0] <= 0:
             return self._prepared
         keys = Scanner(self.rows(cells), self.recipe).all_keys()
-        narrowed = {name: view.narrowed(found) for name, view, found in zip(VIEWS, self.views, keys, strict=False)}
+        narrowed = {
+            name: view.narrowed(found) for name, view, found in zip(VIEWS, self.views, keys, strict=False)
+        }
         return replace(self, statistics={**self.statistics, **narrowed})._prepared
 
     @property
@@ -122,7 +124,9 @@ class PlainText(TextLikelihood):
 
     @cached_property
     def totals(self) -> Floats:
-        return np.sum([view.totals.by_class(self.classes, 0 if self.once else 1, key=0) for view in self.views], 0)
+        return np.sum(
+            [view.totals.by_class(self.classes, 0 if self.once else 1, key=0) for view in self.views], 0
+        )
 
     @cached_property
     def vocabulary(self) -> int:
@@ -174,7 +178,7 @@ class PlainText(TextLikelihood):
 
     def fraction(self, counts: Floats) -> tuple[Floats, Floats] | None:
         alpha = self.settings.smoothing
-        return counts + alpha, self.totals + alpha * self.vocabulary
+        return formulas.multinomial_fraction(counts, self.totals, alpha, alpha * self.vocabulary)
 
     def explain(self, cells: Any) -> Working:
         reading, terms = self.reading(cells), []
@@ -187,8 +191,19 @@ class PlainText(TextLikelihood):
             counts = table.dense(keys, self.classes, 0 if self.once else 1)
             for at, (name, times, covers) in enumerate(reading.views[view].values()):
                 if known[at]:
-                    all_times, fraction = logs[at] * (1 if self.once else times), self.fraction(counts[at])
-                    terms.append(Term(self.column, name, VIEWS[view], all_times, counts[at], fraction, tuple(covers)))
+                    times, fraction = 1 if self.once else times, self.fraction(counts[at])
+                    terms.append(
+                        Term(
+                            self.column,
+                            name,
+                            VIEWS[view],
+                            times * logs[at],
+                            counts[at],
+                            fraction,
+                            tuple(covers),
+                            times,
+                        )
+                    )
         return Working(terms, self.words(reading))
 
 
@@ -228,8 +243,8 @@ class Bernoulli(PlainText):
         return self._prepared
 
     def fraction(self, counts: Floats) -> tuple[Floats, Floats]:
-        alpha = self.settings.smoothing
-        return counts + alpha, self.statistics["texts"].by_class(self.classes) + 2 * alpha
+        rows = self.statistics["texts"].by_class(self.classes)
+        return formulas.bernoulli_fraction(counts, rows, self.settings.smoothing)
 
     def explain(self, cells: Any) -> Working:
         """Each word that is there gives P(word | class), and one more term stands for all those that are not."""

@@ -54,7 +54,9 @@ class Views(TextLikelihood):
         if self.settings.fixed is not None:
             weight = self.settings.fixed.get(self.column, 0.0)
             return np.array([weight * name.endswith("strong") for name in self.channel_names])
-        return np.array([name.startswith("words ratio") and name.endswith("root") for name in self.channel_names], float)
+        return np.array(
+            [name.startswith("words ratio") and name.endswith("root") for name in self.channel_names], float
+        )
 
     def score(self, cells: Any) -> Scores:
         return self.weighted(cells, self.first_weights(False))
@@ -75,5 +77,7 @@ class Views(TextLikelihood):
             for at, key in enumerate(keys.tolist()):
                 name, _, covers = reading.views[view][key]
                 if view == 0 or logs[at].any():
-                    terms.append(Term(self.column, name, VIEWS[view], logs[at], counts[at], None, tuple(covers)))
+                    terms.append(
+                        Term(self.column, name, VIEWS[view], logs[at], counts[at], None, tuple(covers))
+                    )
         return Working(terms, self.words(reading))

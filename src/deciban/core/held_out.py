@@ -1,0 +1,121 @@
+"""Training rows scored as if they had never been learnt: honest evidence, with no data set aside."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from deciban.core.batch import Batch, Examples
+from deciban.core.likelihoods.base import Held, Likelihood
+from deciban.core.newton import Problem
+from deciban.core.parallel import mapped, shares
+from deciban.core.scorer import Scorer
+from deciban.core.table import Codes, Floats, Keys, Mask, Positions
+from deciban.core.weights import Layout
+from deciban.kernels import strings
+
+#: With more classes than both together, a row is fitted against its best rivals and some random others.
+RIVALS, STRANGERS = 7, 8
+#: A thread takes about this many bytes of rows and channels at a time.
+MOST_WORK = 4 << 20
+
+
+class Distinct(NamedTuple):
+    """Distinct rows, with their hashes, the weight to leave out for each, and how many examples each is worth."""
+
+    batch: Batch
+    hashes: Keys
+    held: Held
+    worth: Floats
+
+    def take(self, rows: Positions) -> Distinct:
+        held = Held(self.held.codes[rows], self.held.copies[rows])
+        return Distinct(self.batch.take(rows), self.hashes[rows], held, self.worth[rows])
+
+
+def leaving_out(scorer: Scorer, rows: Examples, hashes: Keys, copies: Floats) -> Distinct:
+    """All `copies` of a row are left out together, or they would vouch for each other.
+
+    In a narrow table equal rows also occur by chance. Those are separate examples, and only one is left out.
+    """
+    expected = np.zeros(len(rows))
+    if len(repeated := np.flatnonzero(copies > 1)):
+        batch, codes = rows.batch.take(repeated), rows.codes[repeated]
+        chance, ready = scorer.tally.class_rows[codes], scorer.ready_for(batch)
+        for name, cells, given in batch.given(ready):
+            chance[given] *= ready[name].chance(cells, codes[given])
+        expected[repeated] = chance
+    by_chance = expected >= 0.1
+    return Distinct(
+        rows.batch,
+        hashes,
+        Held(rows.codes, np.where(by_chance, 1.0, copies)),
+        np.where(by_chance, rows.amounts, 1.0),
+    )
+
+
+def _candidates(scorer: Scorer, ready: Mapping[str, Likelihood], rows: Distinct) -> tuple[Codes, Floats]:
+    """Each row's own class and then its rivals, with the offsets of their scores.
+
+    They are picked in the sorted order of the classes, so that the order of their arrival makes no difference.
+    """
+    classes, order = len(scorer.classes), scorer.order
+    log_priors = np.log(scorer.tally.class_rows / scorer.tally.class_rows.sum())
+    own = np.argsort(order)[rows.held.codes][:, None]
+    if classes <= 1 + RIVALS + STRANGERS:
+        candidates = order[(own + np.arange(classes)) % classes]
+        return candidates.astype(np.int32), log_priors[candidates]
+    first = {name: likelihood.first_weights(True) for name, likelihood in ready.items()}
+    scores = scorer.evidence(rows.batch, ready, rows.held, first).logs
+    scores += log_priors
+    scores = np.round(scores, 9).astype(np.float32)[:, order]
+    np.put_along_axis(scores, own, np.inf, axis=1)
+    best = np.argpartition(scores, classes - 1 - RIVALS, axis=1)[:, -1 - RIVALS :]
+    best.sort(axis=1)
+    # The others are spread evenly over the remaining classes, from a start that the row's hash picks.
+    rest = classes - 1 - RIVALS
+    start = strings.mixed(rows.hashes, rows.hashes) % np.uint64(rest)
+    others = (start.astype(np.int64)[:, None] + np.arange(STRANGERS) * rest // STRANGERS) % rest
+    for taken in best.T:
+        others += others >= taken[:, None]
+    candidates = order[np.hstack([own, best[best != own].reshape(-1, RIVALS), others])]
+    offsets = log_priors[candidates]
+    offsets[:, -STRANGERS:] += np.log(rest / STRANGERS)
+    return candidates.astype(np.int32), offsets
+
+
+def problem_of(scorer: Scorer, layout: Layout, rows: Distinct) -> tuple[Problem, Mask]:
+    """The rows' leave-one-out channels, and which rows have any evidence once they are left out."""
+    ready, size = scorer.ready_for(rows.batch), rows.batch.size
+    count = min(len(scorer.classes), 1 + RIVALS + STRANGERS)
+    channels = np.zeros((size, count, layout.width), np.float32)
+    problem = Problem(channels, np.empty((size, count), np.int32), np.empty((size, count)), rows.worth)
+    known = np.zeros(size, bool)
+
+    def fill(run: Positions) -> None:
+        part, here = rows.take(run), slice(run[0], run[-1] + 1)
+        problem.candidates[here], problem.offsets[here] = _candidates(scorer, ready, part)
+        for name, cells, given in part.batch.given(ready):
+            held = Held(part.held.codes[given], part.held.copies[given])
+            found, any_known = ready[name].channels(cells, held, problem.candidates[here][given])
+            channels[here][given, :, layout.places[name]] += found
+            known[here][given] |= any_known
+
+    work = rows.batch.work() + 4 * count * layout.width + 8 * len(scorer.classes)
+    threads = scorer.threads if scorer.tally.resident else 1
+    mapped(fill, shares(work, threads, MOST_WORK), threads)
+    return problem, known
+
+
+def accuracy(scorer: Scorer, rows: Distinct) -> float:
+    """The share of these rows that the model gets right without them."""
+    right = np.empty(rows.batch.size, bool)
+    step = max((1 << 22) // len(scorer.classes), 1)
+    for start in range(0, len(right), step):
+        part = rows.take(np.arange(start, min(start + step, len(right))))
+        right[start : start + step] = (
+            scorer.order[scorer.joint(part.batch, part.held).logs.argmax(axis=1)] == part.held.codes
+        )
+    return float(np.average(right, weights=rows.worth))

@@ -1,0 +1,205 @@
+"""Fits the weights, and keeps them fresh as rows are learnt and forgotten and models are merged."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from deciban.core import newton
+from deciban.core.batch import Examples
+from deciban.core.held_out import Distinct, leaving_out, problem_of
+from deciban.core.newton import Quadratic
+from deciban.core.sample import Sample, Sketch
+from deciban.core.scorer import Scorer, likelihoods_of
+from deciban.core.settings import Settings
+from deciban.core.table import Floats
+from deciban.core.tally import Tally
+from deciban.core.weights import Layout, Weights, block_of
+
+#: With fewer examples than this, nothing is fitted.
+FEWEST_ROWS = 20
+
+
+def _smoothed(weights: Weights, tally: Tally, settings: Settings) -> Weights:
+    """With each column's smoothing chosen again if its counts have changed by a twentieth."""
+    smoothing = {}
+    for name, likelihood in likelihoods_of(tally, settings, Weights()).items():
+        block, cells = block_of(likelihood, name), tally.columns[name].filled
+        chosen = weights.smoothing.get(block)
+        fresh = chosen is not None and abs(cells - chosen[0]) <= 0.05 * chosen[0]
+        smoothing[block] = (
+            chosen if chosen and fresh else (cells, likelihood.choose_smoothing(weights.copies))
+        )
+    return replace(weights, smoothing=smoothing)
+
+
+def _most_in_proportion(rows: Floats, priors: Floats) -> Floats:
+    """The most rows of each class that can be used while the whole still looks like a draw from the priors."""
+    sizes = rows.sum() * 0.5 ** (np.arange(80) / 4)[:, None]
+    lacking = np.maximum(sizes * priors - rows, 0).sum(axis=1, keepdims=True)
+    plausible = lacking <= 0.05 * sizes + 0.5 * np.sqrt(sizes * len(priors))
+    expected = sizes[plausible.argmax()] * priors
+    return expected + 2 * np.sqrt(expected) + 2
+
+
+def _row_weights(rows: Distinct, amounts: Floats, classes: int) -> Floats:
+    """Each distinct row counts once, but the classes keep the shares that the user's weights gave them."""
+    codes = rows.held.codes
+    factors = np.bincount(codes, amounts, classes)[codes] / np.bincount(codes, rows.worth, classes)[codes]
+    return rows.worth * factors * (rows.worth.sum() / amounts.sum())
+
+
+def _settled(weights: Weights, layout: Layout, loss: Quadratic) -> Weights:
+    """A channel that has always been zero has earned no weight."""
+    idle = layout.bounded & (loss.curvature.diagonal() == 0) & (loss.gradient == 0)
+    certain = not loss.curvature.any()
+    return weights.with_loss(
+        layout.blocks, loss._replace(point=np.where(idle & (not certain), 0, loss.point))
+    )
+
+
+def after_learning(
+    weights: Weights,
+    tally: Tally,
+    settings: Settings,
+    sample: Sample,
+    rows_before: float,
+    threads: int | None,
+) -> Weights:
+    """Weights for a tally that has just learnt the rows of which `sample` is the sample."""
+    sketch = weights.sketch.plus(sample.sketch)
+    weights = replace(weights, sketch=sketch, influence=weights.influence_in(sketch))
+    return _updated(
+        weights, tally, settings, Sample(sample.sketch.cut(sketch.limit), sample.parts), rows_before, threads
+    )
+
+
+def refitted(
+    sketch: Sketch, tally: Tally, settings: Settings, sample: Sample, threads: int | None
+) -> Weights:
+    """Weights from these rows alone, which the tally has learnt."""
+    weights = Weights(sketch=sketch, influence=np.zeros(len(sketch.table)))
+    return _updated(weights, tally, settings, sample, 0, threads)
+
+
+def distinct_rows(scorer: Scorer, sketch: Sketch, sample: Sample) -> tuple[Distinct, Examples]:
+    rows, hashes = sample.rows(), sample.sketch.table.keys
+    return leaving_out(
+        scorer, rows, hashes, np.maximum(rows.amounts, sketch.copies(hashes, rows.codes))
+    ), rows
+
+
+def _updated(
+    weights: Weights,
+    tally: Tally,
+    settings: Settings,
+    sample: Sample,
+    rows_before: float,
+    threads: int | None,
+) -> Weights:
+    classes, total = len(tally.labels), tally.class_rows.sum()
+    if classes < 2 or not tally.used or not len(sample.sketch.table):
+        return weights
+    rows, examples = distinct_rows(Scorer(tally, settings, Weights(), threads), weights.sketch, sample)
+    copies = float(np.average(rows.held.copies, weights=rows.worth))
+    share = 1 - (rows_before / total) ** 3
+    weights = replace(weights, copies=weights.copies + share * (copies - weights.copies))
+    if max(total / weights.copies, len(weights.sketch.table)) < FEWEST_ROWS:
+        return weights
+    weights = _smoothed(weights, tally, settings)
+    scorer = Scorer(tally, settings, weights, threads)
+    layout = Layout(scorer.likelihoods, classes)
+    problem, known = problem_of(scorer, layout, rows)
+    codes, mass, priors = rows.held.codes, weights.mass_for(classes), tally.class_rows / total
+    row_weights = _row_weights(rows, examples.amounts, classes)
+
+    # A batch of one class says nothing of how classes differ, and would only drag the biases its way.
+    offered = np.bincount(codes, row_weights, classes)
+    room = np.minimum(
+        _most_in_proportion(offered, priors), _most_in_proportion(mass + offered, priors) - mass
+    )
+    admitted = np.clip(room, 0, offered) if rows_before else offered
+    # A class whose only row is left out cannot win, and teaches nothing.
+    usable = known & (tally.class_rows[codes] > rows.held.copies * (1 + 1e-9))
+    row_weights *= usable * (admitted[codes] / offered[codes])
+    if not row_weights.any() or (not weights.fitted and rows_before and admitted.sum() < 0.5 * offered.sum()):
+        return weights
+
+    # Evidence from smaller counts goes stale, so earlier rows fade.
+    fade = (rows_before / (rows_before + (total - rows_before) * admitted.sum() / offered.sum())) ** 3
+    earlier = weights.loss(layout).times(fade)
+    loss = newton.fit(problem._replace(row_weights=row_weights), earlier, layout.start, layout.bounded)
+    influence, at = fade * weights.influence, weights.sketch.table.find(rows.hashes, codes)
+    influence[at[at >= 0]] += row_weights[at >= 0]
+    return _settled(replace(weights, mass=fade * mass + admitted, influence=influence), layout, loss)
+
+
+def _positive(loss: Quadratic, mass: float) -> Quadratic:
+    """After a subtraction: no negative curvature, and no slope steeper than a loss above zero allows."""
+    curved = np.flatnonzero(loss.curvature.any(axis=0))
+    bends, directions = np.linalg.eigh(loss.curvature[np.ix_(curved, curved)])
+    bends = np.maximum(bends, 0)
+    limit = np.sqrt(2 * bends * mass)
+    result = Quadratic.flat(loss.point)
+    result.gradient[curved] = directions @ np.clip(directions.T @ loss.gradient[curved], -limit, limit)
+    result.curvature[np.ix_(curved, curved)] = (directions * bends) @ directions.T
+    return result
+
+
+def after_forgetting(
+    weights: Weights, before: Tally, after: Tally, settings: Settings, gone: Examples, threads: int | None
+) -> Weights:
+    """Takes the rows' part out of the loss, as far as it has not faded."""
+    sample = Sample.of(gone, before.used, weights.sketch.limit)
+    sketch = weights.sketch.minus(sample.sketch)
+    if max(after.class_rows.sum() / weights.copies, len(sketch.table)) < FEWEST_ROWS or not weights.fitted:
+        return Weights(sketch=sketch, influence=np.zeros(len(sketch.table)))
+    at = weights.sketch.table.find(sample.sketch.table.keys, sample.sketch.table.classes)
+    shares = np.minimum(
+        sample.sketch.table.values[:, 0] / np.append(weights.sketch.table.values[:, 0], 1)[at], 1
+    )
+    parts = shares * np.append(weights.influence, 0)[at]
+    if parts.any() and len(before.labels) > 1:
+        scorer = Scorer(before, settings, weights, threads)
+        layout, rows = (
+            Layout(scorer.likelihoods, len(before.labels)),
+            distinct_rows(scorer, weights.sketch, sample)[0],
+        )
+        problem, known = problem_of(scorer, layout, rows)
+        mass = np.maximum(
+            weights.mass_for(len(before.labels)) - np.bincount(rows.held.codes, parts, len(before.labels)), 0
+        )
+        loss = weights.loss(layout)
+        loss = loss.plus(newton.expansion(problem._replace(row_weights=parts * known), loss.point), -1)
+        loss = _positive(loss, mass.sum())
+        influence = weights.influence.copy()
+        influence[at[at >= 0]] -= parts[at >= 0]
+        weights = replace(weights, mass=mass, influence=influence)
+        weights = _settled(weights, layout, loss.at(newton.lowest(loss, layout.start, layout.bounded)))
+    return _smoothed(replace(weights, sketch=sketch, influence=weights.influence_in(sketch)), after, settings)
+
+
+def after_merging(parts: list[tuple[Weights, float]], tally: Tally, settings: Settings) -> Weights:
+    """The weights that best suit the losses of all parts, each given with its number of rows."""
+    sketch = Sketch()
+    for weights, _ in parts:
+        sketch = sketch.plus(weights.sketch)
+    classes, rows = len(tally.labels), [size for _, size in parts]
+    merged = Weights(
+        sketch=sketch,
+        influence=np.sum([weights.influence_in(sketch) for weights, _ in parts], axis=0),
+        mass=np.sum([weights.mass_for(classes) for weights, _ in parts], axis=0),
+        copies=float(np.average([weights.copies for weights, _ in parts], weights=rows))
+        if any(rows)
+        else 1.0,
+    )
+    if not merged.fitted:
+        return merged
+    layout = Layout(likelihoods_of(tally, settings, merged), classes)
+    loss = Quadratic.flat(layout.start)
+    for weights, _ in parts:
+        loss = loss.plus(weights.loss(layout))
+    return _settled(
+        _smoothed(merged, tally, settings), layout, loss.at(newton.lowest(loss, layout.start, layout.bounded))
+    )
