@@ -1,0 +1,1 @@
+"""The HTTP service and the explorer page. They need the `serve` extra."""

@@ -1,0 +1,113 @@
+"""Rows and labels as JSON gives them, checked and put into the model's terms."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from pydantic import WithJsonSchema
+from starlette.exceptions import HTTPException
+
+from deciban.core.conversion import spelled
+from deciban.core.display import listed, quoted
+from deciban.core.labels import Label
+from deciban.core.model import Model
+from deciban.errors import InputError
+from deciban.web import limits
+
+_TOKENS = {"type": "array", "items": {"type": "string"}}
+_CELL = {"anyOf": [{"type": "string"}, {"type": "number"}, {"type": "boolean"}, {"type": "null"}, _TOKENS]}
+_ROW = {
+    "description": "A text, an object of cells, or a list: tokens, or cells in the order of training.",
+    "anyOf": [
+        {"type": "string"},
+        {"type": "object", "additionalProperties": _CELL},
+        {"type": "array", "items": _CELL},
+        {"type": "null"},
+    ],
+}
+# These are checked below, because pydantic would report a failure once for each member of the union.
+Row = Annotated[Any, WithJsonSchema(_ROW)]
+AnyLabel = Annotated[Any, WithJsonSchema({"anyOf": [{"type": name} for name in ("string", "number", "boolean")]})]
+
+
+def name_of(label: Label) -> str:
+    """A class as it stands among the keys of a JSON object."""
+    return label if isinstance(label, str) else json.dumps(label)
+
+
+def label_for(model: Model, given: Any, place: str) -> Label:
+    """The class that `given` means. JSON's 1 and "1" are one class, whichever type the model has."""
+    if isinstance(given, str) and given:
+        return model.named(given)
+    if not isinstance(given, int | float) or not abs(given) <= sys.float_info.max:
+        raise InputError(f"{place} is {quoted(given)}, but a label is a number, a boolean or a string of text.")
+    classes = model.classes
+    if not classes or not isinstance(classes[0], str):
+        return given
+    return str(given) if str(given) in classes else str(spelled(given))
+
+
+def labels_for(model: Model, given: Sequence[Any]) -> list[Label]:
+    found: dict[str, Label] = {}
+    for at, each in enumerate(given):
+        if repr(each) not in found:
+            found[repr(each)] = label_for(model, each, f"labels[{at}]")
+    return [found[repr(each)] for each in given]
+
+
+def check_size(rows: Sequence[Any], classes: int = 1) -> None:
+    most = min(limits.ROWS, max(limits.PROBABILITIES // max(classes, 1), 1))
+    if len(rows) > most:
+        why = f" for a model of {classes:,} classes" if most < limits.ROWS else ""
+        raise HTTPException(413, f"The limit{why} is {most:,} rows a request, but there are {len(rows):,}.")
+
+
+def check_length(row: Any, classes: int) -> None:
+    """An explanation holds a number for each feature and class."""
+    most = min(limits.EXPLAINED_CHARACTERS, limits.EXPLAINED_CELLS // max(classes, 1))
+    cells = row.values() if isinstance(row, dict) else [row]
+    if sum(len(cell if isinstance(cell, str) else str(cell)) for cell in cells) > most:
+        raise HTTPException(413, f"This model explains rows of up to {most:,} characters. Shorten the text.")
+
+
+def _check_cell(cell: Any, place: str) -> None:
+    if isinstance(cell, dict) or (isinstance(cell, list) and not all(isinstance(each, str) for each in cell)):
+        raise InputError(f"{place} is nested. A cell is a string, a number, a boolean, null or a list of tokens.")
+    if isinstance(cell, int | float) and abs(cell) > sys.float_info.max:
+        raise InputError(f"{place} is too large a number.")
+
+
+def rows_for(model: Model, rows: list[Any], learning: bool = False, place: str = "rows[{}]") -> list[Any]:
+    """`rows` in a form that the model takes. Columns that it has no use for are dropped unread."""
+    forms, kinds = set(map(type, rows)), model.kinds()
+    if forms == {str} and list(kinds.values()) == ["text"]:
+        return rows
+    if forms == {list}:
+        for at, row in enumerate(rows):
+            for cell in row:
+                if not isinstance(cell, str):
+                    _check_cell(cell, f"A cell of {place.format(at)}")
+        return rows
+    known = {*kinds, *model.summary()["columns"]} if "counts" in kinds.values() else set(kinds)
+    # Rows from the training file carry their label and id, which must never become evidence.
+    not_evidence = {model.meta.get("label"), model.meta.get("id"), *model.settings.ignore}
+    column = model.text_column() if str in forms and kinds else "text"
+    if column is None:
+        raise InputError(f"The model has no text column, so a row must be an object. Its columns are {listed(kinds, 30)}.")
+    records, new = [], set()
+    for at, row in enumerate(rows):
+        if not isinstance(row, str | dict | None):
+            raise InputError(f"{place.format(at)} is {quoted(row)}. A row is a string or an object, or all are lists.")
+        cells = {column: row} if isinstance(row, str) else row or {}
+        record = {name: cell for name, cell in cells.items() if name in known or (learning and name not in not_evidence)}
+        for name, cell in record.items():
+            if not isinstance(cell, str):
+                _check_cell(cell, f"In {place.format(at)}, the column {quoted(name)}")
+        new |= record.keys() - known
+        records.append(record)
+    if len(new) > limits.NEW_COLUMNS:
+        raise HTTPException(413, f"A request may add {limits.NEW_COLUMNS} columns, but this one has {len(new):,} new ones.")
+    return records

@@ -1,0 +1,176 @@
+"""The routes that programs call: predict, explain, learn, forget, and the model's description."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from fastapi import Request, Response
+from pydantic import BaseModel, ConfigDict, Field
+from starlette.concurrency import run_in_threadpool
+
+from deciban.core.decisions import STATUSES
+from deciban.core.model import Model
+from deciban.errors import InputError
+from deciban.web import limits, wire
+from deciban.web.rows import AnyLabel, Row, check_length, check_size, label_for, labels_for, rows_for
+from deciban.web.served import served_by
+
+#: A request within both of these is scored sooner than it could be handed to a thread and back.
+QUICK_BYTES = 64_000
+QUICK_PROBABILITIES = 20_000
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+Rows = Annotated[list[Row], Field(json_schema_extra={"maxItems": limits.ROWS}, examples=[["free money"]])]
+LogOdds = float | Literal["Infinity", "-Infinity", "NaN"]
+
+router = wire.routes("", "service")
+
+
+class Predict(wire.Body):
+    rows: Rows
+    threshold: Probability | dict[str, Probability] | None = Field(
+        None, description="A best class below this probability is unsure. An object gives one for each class."
+    )
+
+
+class Explain(wire.Body):
+    row: Row = Field(examples=["free money"])
+    against: AnyLabel = Field(None, description="The class to compare with; by default the runner-up.")
+
+
+class Update(wire.Body):
+    rows: Rows
+    labels: list[AnyLabel] = Field(examples=[["spam"]])
+    ids: list[str | int] | None = Field(
+        None, description="Learning an id again does nothing, and learning it under another label moves it."
+    )
+
+
+class Decision(BaseModel):
+    label: str | float | bool | None
+    probabilities: dict[str, float] | None
+    status: Literal["ok", "unsure", "tie", "no_evidence", "undefined"]
+
+
+class Decisions(BaseModel):
+    decisions: list[Decision]
+
+
+class Evidence(BaseModel):
+    column: str | None
+    feature: str
+    log_odds: LogOdds
+
+
+class Explanation(Decision):
+    """`prior` and the `evidence` add up to `log_odds`, the natural log of P(label) / P(against)."""
+
+    against: str | float | bool | None
+    log_odds: LogOdds | None
+    prior: LogOdds
+    unknown: list[str]
+    evidence: list[Evidence]
+
+
+class Size(BaseModel):
+    """The rows that the model holds now, in all and in each class."""
+
+    rows: float
+    classes: dict[str, float]
+
+
+class Summary(Size):
+    model_config = ConfigDict(extra="allow")
+
+    columns: dict[str, str] = Field(description="Each column's likelihood.")
+    kinds: dict[str, str]
+    features: int
+    plain: bool
+
+
+class Learnt(Size):
+    added: int
+    moved: int
+    repeated: int
+
+
+class Forgotten(Size):
+    forgotten: int
+
+
+def _decide(model: Model, body: Predict) -> Response:
+    if not body.rows:
+        return wire.reply({"decisions": []})
+    threshold: Any = body.threshold
+    if isinstance(threshold, dict):
+        threshold = {model.named(name): least for name, least in threshold.items()}
+    found = model.decide(rows_for(model, body.rows), threshold)
+    classes = found.classes
+    decisions = [
+        {"label": classes[best], "probabilities": dict(zip(classes, row)), "status": STATUSES[status]}  # noqa: B905
+        if best >= 0
+        else {"label": None, "probabilities": None, "status": STATUSES[status]}
+        for best, row, status in zip(
+            found.best.tolist(), found.probabilities.tolist(), found.statuses.tolist(), strict=True
+        )
+    ]
+    return wire.reply({"decisions": decisions})
+
+
+@router.post("/predict", response_model=Decisions)
+async def predict(request: Request, body: Predict) -> Response:
+    """One decision for each row, in order."""
+    model = await served_by(request).current()
+    classes = len(model.tally.labels)
+    check_size(body.rows, classes)
+    if len(await request.body()) <= QUICK_BYTES and len(body.rows) * classes <= QUICK_PROBABILITIES:
+        return _decide(model, body)
+    return await run_in_threadpool(_decide, model, body)
+
+
+@router.post("/explain", response_model=Explanation)
+def explain(request: Request, body: Explain) -> Response:
+    """One decision, with every term that it added up."""
+    model = served_by(request).file.snapshot()
+    check_length(body.row, len(model.classes))
+    [row] = rows_for(model, [body.row], place="row")
+    against = None if body.against is None else label_for(model, body.against, "against")
+    return wire.reply(model.explain(row, against).to_dict())
+
+
+def _examples(model: Model, body: Update) -> dict[str, Any]:
+    check_size(body.rows)
+    for name, values in (("labels", body.labels), ("ids", body.ids)):
+        if values is not None and len(values) != len(body.rows):
+            raise InputError(f"There are {len(body.rows):,} rows but {len(values):,} {name}. Give one for each row.")
+    return {"X": rows_for(model, body.rows, learning=True), "y": labels_for(model, body.labels), "ids": body.ids}
+
+
+@router.post("/learn", response_model=Learnt)
+async def learn(request: Request, body: Update) -> dict[str, Any]:
+    """Add the rows to the model file, all or none. The answer comes once they are on disk."""
+
+    def change(model: Model) -> dict[str, Any]:
+        examples = _examples(model, body)
+        added, moved, repeated, _ = model.learn(**examples) if body.rows else (0, 0, 0, 0)
+        return {"added": added, "moved": moved, "repeated": repeated, "rows": model.rows, "classes": model.class_rows}
+
+    return await served_by(request).update(change)
+
+
+@router.post("/forget", response_model=Forgotten)
+async def forget(request: Request, body: Update) -> dict[str, Any]:
+    """Take rows that were learnt out of the model file, all or none."""
+
+    def change(model: Model) -> dict[str, Any]:
+        examples = _examples(model, body)
+        forgotten = model.forget(**examples) if body.rows else 0
+        return {"forgotten": forgotten, "rows": model.rows, "classes": model.class_rows}
+
+    return await served_by(request).update(change)
+
+
+@router.get("/model", response_model=Summary)
+def describe(request: Request) -> dict[str, Any]:
+    """The model's classes and columns."""
+    return served_by(request).file.snapshot().summary()
