@@ -268,9 +268,13 @@ class Model(Predicting):
         return self._derived(tally, weights, settings, None)
 
     def pruned(
-        self, min_count: float = 2, max_features: int | None = None, seen_since: int | None = None
+        self,
+        min_count: float = 2,
+        max_features: int | None = None,
+        seen_since: int | None = None,
+        spare: float = np.inf,
     ) -> Model:
-        tally = pruning.pruned(self.tally, min_count, max_features, seen_since)
+        tally = pruning.pruned(self.tally, min_count, max_features, seen_since, spare)
         return self._derived(tally, self.weights, self.settings, self.calibration)
 
     def adjusted(self, alpha: float | None = None, priors: Priors = None) -> Model:

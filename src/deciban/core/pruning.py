@@ -22,21 +22,27 @@ def information(counts: Counts, classes: int) -> Floats:
     return table.by_feature(rows * np.log((rows / shares + 2) / (everyone + 2)))
 
 
-def _common(counts: Counts, min_count: float, seen_since: int | None) -> Mask:
+def _common(counts: Counts, min_count: float, seen_since: int | None, spare: float) -> Mask:
     table = counts.whole()
-    kept = table.by_feature(table.values[:, 0]) >= min_count
+    rows = table.by_feature(table.values[:, 0])
+    kept = rows >= min_count
     if seen_since is not None:
         seen = table.by_feature(table.mark(SEEN), np.maximum)
-        kept &= (seen >= seen_since) | (seen == 0)
+        kept &= (seen >= seen_since) | (seen == 0) | (rows >= spare)
     return kept
 
 
 def pruned(
-    tally: Tally, min_count: float, max_features: int | None = None, seen_since: int | None = None
+    tally: Tally,
+    min_count: float,
+    max_features: int | None = None,
+    seen_since: int | None = None,
+    spare: float = np.inf,
 ) -> Tally:
     """Keeps the features of at least `min_count` rows, and of those the `max_features` most telling.
 
-    With `seen_since`, a feature that was last learnt before that day goes too. If none goes, nothing changes.
+    With `seen_since`, a feature that was last learnt before that day goes too, unless `spare` rows hold it.
+    If none goes, nothing changes.
     """
     if not isinstance(min_count, Real) or not min_count >= 0:
         raise InputError(f"min_count must be a number, 0 or more; got {quoted(min_count)}.")
@@ -45,7 +51,7 @@ def pruned(
     # What is left of an open column would no longer tell its kind.
     columns = {name: column.settled(column.kind) for name, column in tally.columns.items()}
     tables = {(n, view): t for n, c in columns.items() if c.kind != "date" for view, t in c.tables().items()}
-    kept = {key: _common(counts, min_count, seen_since) for key, counts in tables.items()}
+    kept = {key: _common(counts, min_count, seen_since, spare) for key, counts in tables.items()}
     if max_features is not None and sum(int(mask.sum()) for mask in kept.values()) > max_features:
         worth = [np.where(kept[key], information(t, len(tally.labels)), -np.inf) for key, t in tables.items()]
         best = np.zeros(sum(map(len, worth)), bool)
