@@ -16,6 +16,7 @@ from deciban.core.cells import Matrix
 from deciban.core.counts import Counts, Sums
 from deciban.core.display import quoted
 from deciban.core.features import EVEN, VIEWS, Feature, Reading, Token
+from deciban.core.grids import Compressed, add_rows
 from deciban.core.likelihoods import formulas
 from deciban.core.likelihoods.base import Labelled, Likelihood, Scores, Statistics, Term, Word, Working
 from deciban.core.likelihoods.text import TextLikelihood
@@ -62,6 +63,24 @@ def _summed(cells: Matrix, rows: Labelled, values: Floats, names: Names | None =
     return Table.summed(keys_of(cells.indices), np.repeat(rows.codes, sizes), values, factors, names)
 
 
+def _counted(cells: Matrix, rows: Labelled) -> Table:
+    """For each feature and class, the rows that hold it and the sum of their counts."""
+    counts, shape = cells.counts, (rows.classes, cells.width)
+    crowded = 0 < rows.classes * cells.width < 4 * len(counts)
+    if not (crowded and rows.weights is None and counts.sum() < 2**53 and (np.floor(counts) == counts).all()):
+        return _summed(cells, rows, np.column_stack([np.ones(len(counts)), counts]), _names(cells))
+    # Whole numbers add exactly as they are, so a dense grid can take the place of sorting them all.
+    sums, codes = np.zeros((2, *shape)), np.ascontiguousarray(rows.codes, np.int32)
+    for grid, values in zip(sums, (np.ones(len(counts), bool), counts), strict=True):
+        add_rows(
+            grid, Compressed(values, cells.indices, cells.offsets, (len(cells), cells.width)), codes, None, 1
+        )
+    found = np.flatnonzero(sums[0] > 0)
+    owners, indices = np.divmod(found, cells.width)
+    values = np.ascontiguousarray(sums.reshape(2, -1)[:, found].T)
+    return Table.summed(keys_of(indices), owners.astype(np.int32), values, None, _names(cells))
+
+
 def _check_size(cells: Matrix, column: str) -> None:
     if (cells.counts > LARGEST_COUNT).any():
         raise InputError(
@@ -85,10 +104,8 @@ class MatrixLikelihood(TextLikelihood):
     def count(cls, cells: Matrix, rows: Labelled, settings: Settings, column: str) -> Statistics:
         _check_size(cells, column)
         present, gaps = _present(cells), _only(cells, np.isnan(cells.counts))
-        values = np.ones((len(present.counts), 2))
-        values[:, 1] = present.counts
         tables = [
-            _summed(present, rows, values, _names(present)),
+            _counted(present, rows),
             *map(Table.empty, cls.widths(settings)[1:]),
         ]
         texts = Sums.of_rows(rows.codes, rows.weights).table

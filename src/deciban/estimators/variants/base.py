@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -104,7 +105,9 @@ class NaiveBayes(ClassifierMixin, BaseEstimator, ABC):
 
     @property
     def _threads(self) -> int:
-        return thread_count(-1)
+        """One for each core, unless OMP_NUM_THREADS says fewer, as joblib makes it do in its workers."""
+        cores, limit = thread_count(-1), os.environ.get("OMP_NUM_THREADS", "")
+        return max(min(cores, int(limit)), 1) if limit.isdecimal() else cores
 
     def _column(self, index: int) -> object:
         return str(self.feature_names_in_[index]) if hasattr(self, "feature_names_in_") else index
