@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from deciban.core.display import listed, quoted
 from deciban.errors import InputError
-from deciban.readers import names
+from deciban.readers import limits, names
 from deciban.readers.blocks import Origin
 
 _USUAL_LABELS = ("label", "class")
@@ -45,6 +45,7 @@ class Alignment:
             self._check_same(table.column_names, new, origin, first)
         if new:
             self.columns += new
+            limits.check_width(origin.name, len(self.columns))
             self.asked = names.match([*self.needed, *self.optional], self.columns)
             self.label = self.label or self._find_label(origin)
         return table
@@ -69,14 +70,15 @@ class Alignment:
             return origin.label or next(usual, None)
         if not self.asked_label:
             return None
-        # A folder's classes have no column name, so they answer to that of a model's training file.
-        implied = origin.label if origin.label == "label" and not self.open else None
+        # The classes of a folder or of fastText's lines have no column name, so they answer to any.
+        implied = origin.label if origin.label not in origin.declared else None
         return next(iter(names.match([self.asked_label], self.columns)), implied)
 
     def _check_same(self, own: Sequence[str], new: Sequence[str], origin: Origin, first: Origin) -> None:
         if not self.open or first.loose:
             return
-        lacking = [name for name in self.columns if name not in own]
+        present = set(own)
+        lacking = [name for name in self.columns if name not in present]
         for odd, holder, other in ((new, origin, first), (lacking, first, origin)):
             spared = {*names.match(self.optional, odd), *holder.unnamed, *holder.asides}
             if odd := [name for name in odd if name not in spared and name != self.label]:

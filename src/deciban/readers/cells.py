@@ -26,7 +26,7 @@ def spell(value: Any) -> str | None:
     if isinstance(value, float | decimal.Decimal):
         if value != value:
             return None
-        return str(int(value)) if abs(value) < 1e16 and value == int(value) else str(value)
+        return str(int(value)) if abs(float(value)) < 1e16 and value == int(value) else str(value)
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, list | dict):

@@ -55,6 +55,7 @@ class Column:
         #: The decimal mark or the date order, and whether any cell's value has depended on it.
         self.style: str | None = None
         self.relied = False
+        self.unit: str | None = spelling.get("unit")
         self._plain_numbers = True
 
     def convert(self, cells: pa.Array, scene: Scene, last: bool) -> pa.Array | None:
@@ -123,6 +124,7 @@ class Column:
         probe = values.take(np.linspace(0, len(values) - 1, min(len(values), _PROBE)).astype(np.int64))
         if not pc.any(pc.match_substring_regex(probe, r"\pN")).as_py():
             return "category"
+        self.unit = numbers.shared_unit(values)
         for kind in ("number", "date"):
             fits = _fits(self._readings(kind, probe, scene))
             if not fits[0] and not (fits.any() if len(values) <= _PROBE else fits.mean() > 0.3):
@@ -131,6 +133,9 @@ class Column:
                 return "category"
             fits = _fits(self._readings(kind, values, scene))
             if fits.all():
+                if kind == "number" and dates.are_serials(self.name, probe):
+                    sentence = "Spreadsheet day numbers are read as plain numbers (format them as dates) in"
+                    scene.request.notes.column(sentence, self.name)
                 return kind
             row, counts = found.first_row(~fits), found.counts()
             faults, total = counts[~fits].sum(), counts.sum()
@@ -146,20 +151,19 @@ class Column:
         return "category"
 
     def _as_words(self, cells: pa.Array, scene: Scene) -> pa.Array:
-        options = scene.request.options
-        if self.kind == "text" and not self.known.get("missing") and not options.missing:
-            return trimmed(cells)
-        if not self.spelling:
+        if "missing" not in self.spelling:
             if "missing" in self.known:
-                marks = self.known["missing"]
+                self.spelling = dict(self.known)
             elif self.kind == "text" or self.name in scene.origin.declared:
-                marks = []
+                self.spelling = {"missing": []}
             else:
                 marks = words.missing_marks(cells, scene.marks, scene.alone and self.inferred)
-            self.spelling["missing"] = sorted({*marks, *options.missing})
-        # A model spells booleans "true" and "false", however the file that it learnt from did.
-        booleans = not self.inferred and self.kind == "category" and "missing" not in self.known
-        cells, met = words.cleaned(cells, self.spelling["missing"], booleans)
+                # A model spells booleans "true" and "false", however the data that it learnt from did.
+                self.spelling = {"missing": marks, "booleans": not self.inferred}
+            self.spelling["missing"] = sorted({*self.spelling["missing"], *scene.request.options.missing})
+        if self.kind == "text" and not self.spelling["missing"]:
+            return trimmed(cells)
+        cells, met = words.cleaned(cells, self.spelling["missing"], self.spelling.get("booleans", False))
         for mark in met:
             scene.request.notes.column(f"Read {quoted(mark)} as missing in", self.name)
         return cells
@@ -176,16 +180,13 @@ class Column:
             return None
         if scene.request.options.missing or (self.inferred and has_leading_zero(cells)):
             return None
-        try:
-            values = trimmed(cells).cast(pa.float64())
-        except pa.ArrowInvalid:
-            self._plain_numbers = False
-            return None
-        return values if pc.all(pc.is_finite(values)).as_py() is not False else None
+        values = numbers.plain_numbers(trimmed(cells))
+        self._plain_numbers = values is not None
+        return values
 
     def _readings(self, kind: str, values: pa.Array, scene: Scene) -> Mapping[str, Any]:
         if kind == "number":
-            return numbers.readings(values)
+            return numbers.readings(numbers.without_unit(values, self.unit) if self.unit else values)
         order = scene.request.options.dates
         found = dates.readings(values, order, not self.inferred)
         return dict.fromkeys(found, found[order]) if order in found else found
@@ -213,7 +214,9 @@ class Column:
                 return None
             self.style = self._guess(found, unsure, scene, {one, other})
         if self.style:
-            self.spelling = {"style": self.style, "separator": scene.origin.separator}
+            self.spelling |= {"style": self.style, "separator": scene.origin.separator}
+        if self.unit:
+            self.spelling["unit"] = self.unit
         values = np.where(only[other] | (unsure & (self.style == other)), second, first)
         if kind == "number":
             self._check_numbers(values, found, scene)

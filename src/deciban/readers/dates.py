@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -31,6 +33,8 @@ _COMPACT = r"(?P<y>\d{4})(?P<m>\d\d)(?P<d>\d\d)"
 #: C's ctime, "Mon Apr  6 22:19:45 2009", has the year last.
 _CTIME = r"^([a-z]{3} [a-z]{3}) +(\d\d?) (\d\d:\d\d:\d\d(?: utc| gmt| [-+]\d{4})?) (\d{4})$"
 
+_DATE_NAME = re.compile(r"date|day|time|created|datum|fecha", re.IGNORECASE)
+
 Moments = NDArray[np.datetime64]
 
 
@@ -59,6 +63,12 @@ def readings(values: pa.Array, order: str | None, certain: bool) -> dict[str, Mo
                 found[key][left[fits]] = _moments(fields | ordered)
             left = left[~fits]
     return found
+
+
+def are_serials(name: str, values: pa.Array) -> bool:
+    """Whether a column of numbers seems to hold dates that have lost their format in a spreadsheet."""
+    since_1982 = pc.match_substring_regex(values, r"^[34]\d{4}(?:[.,]\d+)?$")
+    return _DATE_NAME.search(name) is not None and since_1982.false_count == 0
 
 
 def _whole(digits: pa.Array) -> NDArray[np.int64]:

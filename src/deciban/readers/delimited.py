@@ -26,6 +26,7 @@ NO_SEPARATOR = "\x1f"
 _SAMPLE_CHARACTERS = 1 << 18
 _HINT = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*(?:\r\n|\r|\n)')
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|\Z)")
+_BLANK_LINES = re.compile(rb"[ \t\r\n,;]*[\r\n]")
 _UNCLOSED = "If it opens a quote that never closes, mend that or pass --no-quotes."
 
 
@@ -35,6 +36,8 @@ def read(text: Text, request: Request) -> Iterator[Block]:
         if not text.whole_lines():
             break
         text.consume(_LINE.match(text.data).end(), 1)  # type: ignore[union-attr]
+    while text.whole_lines() and (blank := _BLANK_LINES.match(text.data, 0, text.whole_lines())):
+        text.consume(blank.end())
     separator = options.separator or ("\t" if options.format == "tsv" else None)
     if hint := _HINT.match(text.data):
         separator = separator or hint[1].decode()
@@ -133,12 +136,13 @@ class _Parser:
 
     def _by_arrow(self, scan: quoting.Scan) -> Block | None:
         text = self.text
+        # Arrow is quickest in small blocks, but one must hold a row, and may not end inside a cell's CR LF.
+        breaks = len(scan.starts) < scan.lines and b"\r" in text.data
+        step = scan.size + 1 if breaks else max(1 << 18, 2 * scan.longest, len(self.schema) << 13)
         try:
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(text.data).slice(0, scan.size),
-                pyarrow.csv.ReadOptions(
-                    use_threads=False, block_size=scan.size + 1, column_names=self.schema.names
-                ),
+                pyarrow.csv.ReadOptions(use_threads=False, block_size=step, column_names=self.schema.names),
                 pyarrow.csv.ParseOptions(
                     delimiter=self.separator,
                     quote_char=self.quotes is not False and '"',

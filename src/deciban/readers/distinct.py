@@ -32,9 +32,8 @@ def has_byte(cells: pa.Array, byte: bytes) -> bool:
 def has_leading_zero(cells: pa.Array) -> bool:
     """Whether a cell starts with a zero and another digit."""
     offsets, data = _layout(cells)
-    starts = offsets[:-1][np.diff(offsets) > 1]
-    second = data.take(starts[data.take(starts) == ord("0")] + 1)
-    return bool(((second >= ord("0")) & (second <= ord("9"))).any())
+    first, second = data.take(offsets[:-1], mode="clip"), data.take(offsets[:-1] + 1, mode="clip")
+    return bool(((first == ord("0")) & (second - np.uint8(ord("0")) <= 9) & (np.diff(offsets) > 1)).any())
 
 
 def mean_length(cells: pa.Array) -> float:
@@ -43,12 +42,26 @@ def mean_length(cells: pa.Array) -> float:
     return float(lengths.sum()) / max(1, int(np.count_nonzero(lengths)))
 
 
+def blanks(cells: pa.Array) -> Mask:
+    """Which cells are null, empty or nothing but space."""
+    offsets, data = _layout(cells)
+    blank = offsets[1:] == offsets[:-1]
+    rows = np.flatnonzero(_may_be_space(data, offsets[:-1]) & _may_be_space(data, offsets[1:] - 1) & ~blank)
+    if len(rows):
+        blank[rows] = pc.equal(pc.utf8_ltrim_whitespace(cells.take(rows)), "").fill_null(True)
+    return blank
+
+
+def _may_be_space(data: NDArray[np.uint8], positions: NDArray[np.int32]) -> Mask:
+    # Space is ASCII up to 32, or is not ASCII, which wraps around to a negative byte.
+    return data.take(positions, mode="clip").view(np.int8) <= ord(" ")
+
+
 def trimmed(cells: pa.Array) -> pa.Array:
     """The cells without padding, and null where nothing is left. The text is copied only if it changes."""
     offsets, data = _layout(cells)
-    ends = np.concatenate([data.take(offsets[:-1], mode="clip"), data.take(offsets[1:] - 1, mode="clip")])
-    # Space is ASCII up to 32, or is not ASCII, which wraps around to a negative byte.
-    if (ends.view(np.int8) <= ord(" ")).any():
+    edges = _may_be_space(data, offsets[:-1]) | _may_be_space(data, offsets[1:] - 1)
+    if (edges & (offsets[1:] > offsets[:-1])).any():
         cells = pc.utf8_trim_whitespace(cells)
         offsets, data = _layout(cells)
     filled = offsets[1:] > offsets[:-1]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 
 import numpy as np
@@ -14,10 +14,12 @@ from deciban.errors import InputError
 from deciban.readers import cells, formats, limits
 from deciban.readers.blocks import Block, Origin, Request
 from deciban.readers.mail import MAIL_KINDS, looks_like_mail, mail_rows, rows_of_stream
+from deciban.readers.mail.mailboxes import stored_at
 from deciban.readers.streams import Stream, count_lines, undecodable, unreadable
 
 #: What file managers and cluster jobs leave in folders.
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "_success", "_metadata", "_common_metadata")
+_MBOX = (".mbox", ".mbx")
 
 
 def entries(folder: str) -> list[str]:
@@ -101,7 +103,9 @@ def _text_of(path: str, request: Request) -> str:
 def read_mail(path: str, request: Request) -> Iterator[Block]:
     """A message, a mailbox, a folder of messages, or a folder with one of those for each class."""
     found = entries(path) if os.path.isdir(path) and not looks_like_mail(path) else []
-    classes = {entry: _class_of(entry) for entry in found if os.path.isdir(entry) or _is_mbox(entry)}
+    files = [entry for entry in found if os.path.isfile(entry)]
+    boxes = set(filter(holds_mail, files)) if any(map(_is_mbox, files[:20])) else set()
+    classes = {entry: _class_of(entry) for entry in found if os.path.isdir(entry) or entry in boxes}
 
     def rows() -> Iterator[tuple[str, dict[str, str | None]]]:
         for entry in found if classes else ():
@@ -119,23 +123,20 @@ def read_mail(path: str, request: Request) -> Iterator[Block]:
 
 def read_piped_mail(stream: Stream, request: Request) -> Iterator[Block]:
     messages = enumerate(rows_of_stream(stream.as_file(request)), 1)
-    rows = ((f"{stream.name}, message {number}", {**row}) for number, row in messages)
+    rows = ((f"{stream.name}, message {number}", row) for number, row in messages)
     return _blocks(rows, stream.name, MAIL_KINDS)
 
 
 def _is_mbox(path: str) -> bool:
-    """Whether a file holds a class of messages. A single message may have an mbox's first line too."""
-    if not holds_mail(path):
-        return False
-    if formats.plain_name(path).suffix.lower() in (".mbox", ".mbx"):
+    """A single message may have an mbox's first line too, so it takes the name or a second message."""
+    if formats.plain_name(path).suffix.lower() in _MBOX:
         return True
-    with closing(Stream(path)) as stream:
-        return stream.head.startswith(b"From ") and not any(map(str.isdigit, _name(path)))
+    return holds_mail(path) and next(stored_at(path)).number is not None
 
 
 def _class_of(path: str) -> str:
     name = formats.plain_name(_name(path))
-    return name.stem if name.suffix.lower() in (".mbox", ".mbx") else str(name)
+    return name.stem if name.suffix.lower() in _MBOX else str(name)
 
 
 def _mailboxes(path: str) -> Iterator[str]:
@@ -153,7 +154,7 @@ def size_of(path: str) -> int:
 
 
 def _blocks(
-    rows: Iterator[tuple[str, dict[str, str | None]]], name: str, kinds: dict[str, str]
+    rows: Iterator[tuple[str, Mapping[str, str | None]]], name: str, kinds: dict[str, str]
 ) -> Iterator[Block]:
     while True:
         places, part, size = [], [], 0

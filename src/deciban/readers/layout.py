@@ -80,6 +80,8 @@ def find(rows: Rows, request: Request, place: Callable[[int], str]) -> Layout | 
     below = [rows[position] for position in used if position > top]
     if options.header is False:
         width = max(len(rows[top]), statistics.mode(map(len, [rows[top], *below])))
+        if width == 1 and request.text_column:
+            return Layout([request.text_column], top)
         return Layout([str(position + 1) for position in range(width)], top)
 
     header = list(rows[top])

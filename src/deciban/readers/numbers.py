@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -24,6 +26,7 @@ _SHAPES = {
     ".": rf"^[-+]?(?:(?:{_GROUPED})(?:\.\d*)?|\.\d+){_EXPONENT}$",
     ",": rf"^[-+]?(?:\d+|[1-9]\d{{0,2}}(?:\.\d{{3}})+)(?:,\d+{_EXPONENT}|{_EXPONENT})$",
 }
+_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s([^\d\s]{1,8})")
 _INFINITE = r"^(?i)[-+]?inf(?:inity)?$"
 
 #: Digits that name something: a leading zero would be lost in a number, and so would a 16th digit.
@@ -32,6 +35,11 @@ CODE = r"^(?:0\d+|\d{16,})$"
 
 def readings(values: pa.Array) -> dict[str, NDArray[np.float64]]:
     """The values of trimmed strings if the decimal mark is "." and if it is ",". NaN: not a number then."""
+    if (plain := plain_numbers(values)) is not None:
+        point = plain.to_numpy()
+        comma = np.where(_flags(pc.match_substring(values, ".")), np.nan, point)
+        grouped = _flags(pc.match_substring_regex(values, r"^[-+]?[1-9]\d{0,2}\.\d{3}$"))
+        return {".": point, ",": np.where(grouped, np.round(point * 1000), comma)}
     if not _all(pc.match_substring_regex(values, r"^[-+]?[\d.,]+$")):
         values = pc.utf8_normalize(values, "NFKC")
         for pattern, replacement in _REWRITES:
@@ -48,6 +56,27 @@ def readings(values: pa.Array) -> dict[str, NDArray[np.float64]]:
     return found
 
 
+def plain_numbers(cells: pa.Array) -> pa.Array | None:
+    """The cells as floats, if all are finite and written as a program writes them."""
+    try:
+        cells.slice(0, 100).cast(pa.float64())  # A cast fails only after it has tried every cell.
+        values = cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    return values if _all(pc.is_finite(values)) else None
+
+
+def shared_unit(values: pa.Array) -> str | None:
+    """The unit, as in "12.5 kg", if every value ends with the same one."""
+    found = _WITH_UNIT.fullmatch(values[0].as_py()) if len(values) > 1 else None
+    return found[1] if found and _all(pc.ends_with(values, found[1])) else None
+
+
+def without_unit(values: pa.Array, unit: str) -> pa.Array:
+    bare = pc.utf8_rtrim_whitespace(pc.utf8_slice_codeunits(values, 0, -len(unit)))
+    return pc.if_else(pc.ends_with(values, unit), bare, values)
+
+
 def likely_mark(unsure: pa.Array, sure: pa.Array) -> str | None:
     """The decimal mark of a column whose `unsure` cells are like 1,234, if its `sure` ones show it."""
     written = "," if "," in unsure[0].as_py() else "."
@@ -58,6 +87,10 @@ def likely_mark(unsure: pa.Array, sure: pa.Array) -> str | None:
     if whole and pc.any(pc.match_substring_regex(unsure, r"0\D*$")).as_py():
         return "." if written == "," else ","
     return None
+
+
+def _flags(flags: pa.Array) -> NDArray[np.bool_]:
+    return flags.to_numpy(zero_copy_only=False)
 
 
 def _all(flags: pa.Array) -> bool:

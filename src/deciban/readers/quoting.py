@@ -26,6 +26,7 @@ class Scan(NamedTuple):
     lines: int
     #: The line that each row starts on, from 0.
     starts: Numbers
+    longest: int = 0
 
 
 def scan(data: bytes, size: int, separator: str, quotes: bool, final: bool) -> Scan | None:
@@ -51,7 +52,9 @@ def scan(data: bytes, size: int, separator: str, quotes: bool, final: bool) -> S
         closing = np.flatnonzero(np.searchsorted(marks, ends, side="right") & 1 == 0)
     if not len(closing):
         return Scan(0, 0, closing)
-    return Scan(int(ends[closing[-1]]) + 1, int(closing[-1]) + 1, np.append(0, closing[:-1] + 1))
+    stops = ends[closing] + 1
+    longest = int(np.diff(stops, prepend=0).max())
+    return Scan(int(stops[-1]), int(closing[-1]) + 1, np.append(0, closing[:-1] + 1), longest)
 
 
 class Row(NamedTuple):
@@ -85,13 +88,12 @@ def split(text: str, separator: str, quotes: bool, final: bool) -> Iterator[Row]
                 if doubled is not None:
                     cells.append(doubled.replace('""', '"'))
                     lines += doubled.count("\n") + doubled.count("\r") - doubled.count("\r\n")
+                elif not final and _OPEN_CELL.match(text, end):
+                    return
                 elif escaped is not None:
                     cells.append(_ESCAPE.sub(r"\1", escaped))
                 else:
-                    if bare.lstrip(" ").startswith('"'):
-                        if not final and _OPEN_CELL.match(text, end):
-                            return
-                        stray = True
+                    stray = stray or bare.lstrip(" ").startswith('"')
                     cells.append(bare)
                 end = found.end()
                 if ending != separator:

@@ -94,6 +94,7 @@ class Source:
         self._known_spellings = spellings or {}
         self._pipes: dict[str, Stream] = {}
         self._passes = 0
+        self._blocks: Iterator[Block]
         self._begin()
 
     @property
@@ -160,7 +161,7 @@ class Source:
         self._alignment = Alignment(label, self._optional_label, needed, optional, not self._only_known)
         self._columns: dict[str, Column] = {}
         self._left_out: dict[str, bool] = {}
-        self._blocks: Iterator[Block] = self._aligned(self._request, self._alignment)
+        self._blocks = self._aligned(self._request, self._alignment)
 
     def _pipe(self, path: str) -> Stream:
         if path not in self._pipes:
@@ -227,13 +228,7 @@ class Source:
 
     def _typed(self, blocks: list[Block]) -> Chunk:
         alignment, place, origin = self._alignment, Places(blocks), blocks[0].origin
-        joined = cells.stacked([block.table for block in blocks])
-        written = {
-            name: joined[name].combine_chunks() if name in joined.schema.names else pa.nulls(joined.num_rows)
-            for name in alignment.columns
-        }
-        blocks.clear()
-        del joined
+        written = _joined(blocks, alignment.columns)
         for name, column in written.items():
             _check_lengths(name, column, place)
         typed: dict[str, Any] = {}
@@ -310,6 +305,16 @@ def _alike(one: Origin, other: Origin) -> bool:
         other.declared,
         other.unnamed,
     )
+
+
+def _joined(blocks: list[Block], names: Sequence[str]) -> dict[str, pa.Array]:
+    """Each named column as one array. Empties `blocks`, so that their memory is free at once."""
+    table = cells.stacked([block.table for block in blocks])
+    blocks.clear()
+    found = dict(zip(table.column_names, table.columns, strict=True))
+    return {
+        name: found[name].combine_chunks() if name in found else pa.nulls(table.num_rows) for name in names
+    }
 
 
 def _are_digits(values: pa.Array) -> bool:

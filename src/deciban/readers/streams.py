@@ -16,6 +16,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
+import numpy as np
+import pyarrow as pa
+
 from deciban.errors import FileError, InputError, MissingFileError
 from deciban.readers import limits
 from deciban.readers.blocks import Request
@@ -23,6 +26,7 @@ from deciban.readers.blocks import Request
 STANDARD_INPUT = "-"
 
 _HEAD_BYTES = 1 << 16
+_LAST_CHARACTER = re.compile(rb"[\xc0-\xff][\x80-\xbf]{0,2}\Z")
 _PACKINGS: tuple[tuple[bytes, Any], ...] = (
     (rb"\x1f\x8b", gzip.open),
     (rb"BZh[1-9]1AY&SY", bz2.open),
@@ -63,6 +67,7 @@ class Stream:
         self.path = path
         self.name = "standard input" if path == STANDARD_INPUT else path
         self._file: Any = None
+        file: Any
         try:
             if path != STANDARD_INPUT:
                 file = self._file = open(path, "rb", buffering=0)  # noqa: SIM115
@@ -167,6 +172,10 @@ class Text:
         self._decoder = codecs.getincrementaldecoder(encoding)()
         self._is_utf8 = codecs.lookup(encoding).name == "utf-8"
         self.more()
+        if not self.ended:
+            # glibc hands freed memory back to the system unless it has seen a larger block freed. Without
+            # this untouched one, every piece faults its pages in afresh, which takes a third of the time.
+            bytes(8 * limits.PIECE_BYTES)
         self.data = self.data.removeprefix(codecs.BOM_UTF8)
         if re.match(rb"[^\0\r\n]{0,2}\0", self.data):
             raise InputError(
@@ -212,10 +221,16 @@ class Text:
 
     def _decoded(self, raw: bytes) -> bytes:
         state = self._decoder.getstate()
+        if self._is_utf8:
+            # The last character may be cut in two, so it waits for the next piece.
+            data = state[0] + raw
+            last = None if self.ended else _LAST_CHARACTER.search(data, len(data) - 3)
+            size = last.start() if last else len(data)
+            if _is_utf8(data, size):
+                self._decoder.setstate((data[size:], 0))
+                return data[:size]
         try:
-            text = self._decoder.decode(raw, self.ended)
-            if not self._is_utf8:
-                return text.encode()
+            return self._decoder.decode(raw, self.ended).encode()
         except UnicodeError as error:
             good = b""
             if isinstance(error, UnicodeDecodeError):
@@ -224,5 +239,13 @@ class Text:
                 good = self._decoder.decode(raw[:size]).encode(errors="replace")
             place = f"{self.name}, line {self.line + count_lines(self.data + good)}"
             raise undecodable(place, error, self._request.options.encoding, self._stream.head) from None
-        # The decoder holds back a character that the end of a piece cuts in two.
-        return state[0] + raw[: max(0, len(raw) - len(self._decoder.getstate()[0]))]
+
+
+def _is_utf8(data: bytes, size: int) -> bool:
+    """Arrow checks several times faster than Python decodes, and lets other threads run meanwhile."""
+    offsets = pa.py_buffer(np.array([0, size], np.int32))
+    try:
+        pa.Array.from_buffers(pa.string(), 1, [None, offsets, pa.py_buffer(data)]).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True

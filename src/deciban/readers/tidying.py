@@ -14,6 +14,7 @@ from deciban.core.display import quoted
 from deciban.errors import InputError
 from deciban.readers import numbers
 from deciban.readers.blocks import Block, Mask, Request
+from deciban.readers.distinct import blanks
 from deciban.readers.layout import is_figure
 
 #: So many last rows may be totals and remarks.
@@ -62,29 +63,26 @@ def _without_blanks(block: Block, request: Request) -> Block:
     for column in block.table.itercolumns():
         if not blank.any():
             break
-        spaces = pc.utf8_is_space(column) if column.nbytes < 64 * len(block) else _starts_blank(column)
-        empty = pc.equal(pc.binary_length(column), 0 if block.table.num_columns > 1 else -1)
-        blank &= _flags(pc.or_(spaces, empty), True)
+        blank &= np.concatenate([blanks(part) for part in column.chunks])
+    if block.table.num_columns == 1:
+        blank &= _flags(pc.not_equal(block.table.column(0), ""), True)
     return _drop(block, blank, "Skipped {n} blank row{s}", request)
-
-
-def _starts_blank(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """`utf8_is_space`, which is slow on long texts, by a pattern that gives up at the first letter."""
-    return pc.match_substring_regex(column, r"^[\s\pZ]+$")
 
 
 def _without_headers(block: Block, header: Sequence[str], request: Request) -> Block:
     """Files joined end to end repeat their header."""
-    if len(header) == 1 or not len(block):
+    if len(header) == 1:
         return block
-    repeated = np.ones(len(block), bool)
-    for name, column in reversed(list(zip(header, block.table.columns, strict=True))):
-        if name:
-            repeated &= _flags(pc.match_substring(column, name), False)
-            if not repeated.any():
-                return block
-    for row in np.flatnonzero(repeated):
-        repeated[row] = [(cell or "").strip().strip('\ufeff"') for cell in _cells(block, row)] == list(header)
+    rows = np.arange(len(block))
+    for name, column in zip(header, block.table.itercolumns(), strict=True):
+        if name and len(rows):
+            # Such a header keeps its padding, its byte-order mark, and then its quotes too.
+            spare = pc.binary_length(column).fill_null(0).to_numpy()[rows] - len(name.encode())
+            rows = rows[(spare >= 0) & (spare <= 8)]
+            cells = column if len(rows) == len(block) else column.take(rows)
+            rows = rows[_flags(pc.equal(pc.utf8_trim(cells, ' "\ufeff'), name), False)]
+    repeated = np.zeros(len(block), bool)
+    repeated[rows] = any(header)
     return _drop(block, repeated, "Skipped {n} repeat{s} of the header", request)
 
 

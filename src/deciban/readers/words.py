@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 
 import pyarrow as pa
@@ -46,7 +47,9 @@ def missing_marks(cells: pa.Array, in_numbers: set[str], alone: bool) -> list[st
         return sorted(marks)
     if others and all(map(_CODE.fullmatch, others)):
         marks -= {"NA"}
-    elif not cells.null_count or pc.any(pc.is_in(cells, pa.array(sorted(CATEGORY_MARKS)))).as_py():
+    elif others and (
+        not cells.null_count or pc.any(pc.is_in(cells, pa.array(sorted(CATEGORY_MARKS)))).as_py()
+    ):
         # A column that leaves its missing cells empty, and marks them no other way, means more by "NA".
         marks |= {"NA"}
     return sorted(marks | CATEGORY_MARKS)
@@ -70,4 +73,9 @@ def cleaned(cells: pa.Array, marks: Sequence[str], booleans: bool = False) -> tu
 
 
 def _composed(values: pa.Array) -> pa.Array:
-    return pc.utf8_normalize(values, "NFC")
+    """macOS stores an accent as a character of its own. Older Arrow's NFC leaves it so; Python's does not."""
+    apart = pc.match_substring_regex(values, r"[\x{300}-\x{36f}\x{1160}-\x{11ff}\x{3099}\x{309a}]").fill_null(
+        False
+    )
+    joined = [unicodedata.normalize("NFC", value) for value in values.filter(apart).to_pylist()]
+    return pc.replace_with_mask(values, apart, pa.array(joined, pa.string()))

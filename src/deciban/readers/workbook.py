@@ -54,6 +54,13 @@ def read(stream: Stream, request: Request) -> Iterator[Block]:
         yield from tidied(blocks, found.header, request)
 
 
+def _sheet(book: calamine.CalamineWorkbook, title: str) -> calamine.CalamineSheet:
+    try:
+        return book.get_sheet_by_name(title, load_merged_cells=True)
+    except calamine.MergedCellsNotSupported:
+        return book.get_sheet_by_name(title, load_merged_cells=False)
+
+
 def _top(sheet: calamine.CalamineSheet) -> int:
     return (sheet.start or (0, 0))[0]
 
@@ -61,8 +68,21 @@ def _top(sheet: calamine.CalamineSheet) -> int:
 def _rows(sheet: calamine.CalamineSheet) -> Iterator[list[Any]]:
     """From the sheet's first row, and from its first column that holds anything."""
     if not sheet.height:
-        return iter(())
-    return (row[-sheet.width :] for row in sheet.iter_rows())
+        return
+    left = (sheet.start or (0, 0))[1]
+    merges: dict[int, list[tuple[int, int]]] = {}
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        if bottom > top and 0 <= column - left < sheet.width:
+            merges.setdefault(top, []).append((column - left, bottom))
+    # A cell that is merged down a column is stored in its first row only, but stands in all of them.
+    spans: list[tuple[int, int, Any]] = []
+    for number, whole in enumerate(sheet.iter_rows()):
+        row = whole[-sheet.width :]
+        spans = [span for span in spans if span[1] >= number]
+        for column, _, value in spans:
+            row[column] = value
+        spans += [(column, bottom, row[column]) for column, bottom in merges.get(number, ())]
+        yield row
 
 
 def _spelled(rows: list[list[Any]]) -> list[list[str]]:
@@ -94,7 +114,7 @@ def _choose(book: calamine.CalamineWorkbook, name: str, request: Request) -> cal
             raise InputError(
                 f"{name} has no sheet {quoted(asked)}. Pass --sheet with one of {listed(titles)}."
             )
-        return book.get_sheet_by_name(title)
+        return _sheet(book, title)
     visible = [
         sheet.name
         for sheet in book.sheets_metadata
@@ -103,7 +123,7 @@ def _choose(book: calamine.CalamineWorkbook, name: str, request: Request) -> cal
     ]
     best: list[calamine.CalamineSheet] = []
     top: tuple[int, ...] = ()
-    for sheet in map(book.get_sheet_by_name, visible or titles):
+    for sheet in (_sheet(book, title) for title in visible or titles):
         rows = _spelled(list(itertools.islice(_rows(sheet), _top(sheet), _top(sheet) + layout.SAMPLE_ROWS)))
         score = (layout.named_row(rows, request.expected)[1], min(sheet.height, 2), min(sheet.width, 2))
         if score >= top:
