@@ -18,7 +18,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import quote
 
-from deciban.errors import FileError, InputError
+from deciban.errors import FileError, InputError, MissingFileError
 from deciban.store import failures
 
 APPLICATION_ID = int.from_bytes(b"Dcbn")
@@ -71,12 +71,12 @@ def absolute(path: str | os.PathLike[str]) -> str:
 def check_writable(path: str) -> None:
     """Raise unless the file, if it exists, and the folder that takes its journal can be written."""
     # Root may write anything, but a file that nobody may write is meant to stay as it is.
-    if os.path.exists(path) and not (os.access(path, os.W_OK) and os.stat(path).st_mode & 0o222):
+    if os.path.exists(path) and not (failures.may(os.W_OK, path) and os.stat(path).st_mode & 0o222):
         raise failures.read_only(path)
     folder = os.path.dirname(os.path.realpath(path))
     if not os.path.isdir(folder):
-        raise failures.MissingFileError(f"Cannot write {path}: there is no folder {folder}. Create it first.")
-    if not os.access(folder, os.W_OK | os.X_OK):
+        raise MissingFileError(f"Cannot write {path}: there is no folder {folder}. Create it first.")
+    if not failures.may(os.W_OK | os.X_OK, folder):
         raise failures.read_only_folder(path)
 
 

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import os
 import sqlite3
 import sys
 
 from deciban.errors import FileError, MissingFileError, ModelFileError
+
+# The statements are fixed, so only the file can make them fail. 0 is Python's failure to decode a text.
+_SIGNS_OF_DAMAGE = (0, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT)
 
 
 class BusyError(FileError, TimeoutError):
@@ -38,6 +42,11 @@ def not_a_model(path: str, detail: str = "") -> ModelFileError:
     return ModelFileError(f"{path} is not a Deciban model{detail}. Check the path.")
 
 
+def may(mode: int, path: str) -> bool:
+    """Whether this process has that kind of access to `path`."""
+    return os.access(path, mode, effective_ids=os.access in os.supports_effective_ids)
+
+
 def owner(path: str) -> str:
     """The owner and mode of `path`, as a clause for a message."""
     try:
@@ -46,7 +55,6 @@ def owner(path: str) -> str:
         return ""
     name = str(status.st_uid)
     if sys.platform != "win32":
-        import contextlib
         import pwd
 
         with contextlib.suppress(KeyError):
@@ -97,7 +105,7 @@ def from_sqlite(error: sqlite3.Error, path: str) -> FileError:
     if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM):
         if not os.path.exists(path):
             return from_system(FileNotFoundError(), path)
-        if not os.access(path, os.R_OK):
+        if not may(os.R_OK, path):
             return from_system(PermissionError(), path)
         if os.path.exists(os.path.realpath(path) + "-journal"):
             return AccessError(
@@ -106,10 +114,11 @@ def from_sqlite(error: sqlite3.Error, path: str) -> FileError:
             )
         if extended == sqlite3.SQLITE_READONLY_DBMOVED:
             return FileError(f"Cannot change {path}: it was moved or deleted during the update. Try again.")
-        if extended == sqlite3.SQLITE_READONLY:
-            # The right to write was checked before, so this is the file's own header forbidding it.
-            return damaged(path, "its header was altered")
-    elif code not in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_NOLFS, sqlite3.SQLITE_TOOBIG):
+        if extended == sqlite3.SQLITE_READONLY_DIRECTORY:
+            return read_only_folder(path)
+        if code == sqlite3.SQLITE_READONLY:
+            return read_only(path)
+    if code in _SIGNS_OF_DAMAGE:
         # SQLite's own message can quote the file's contents.
         return damaged(path, "it was cut short or altered")
     return FileError(f"Cannot use {path}: {error}.")
