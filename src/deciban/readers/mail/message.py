@@ -22,21 +22,18 @@ MOST_REPEATS = 10
 SENDERS = frozenset(["from", "reply-to", "sender"])
 RECIPIENTS = frozenset(["to", "cc"])
 #: Fields whose values tell of the program or the list that sent the message.
-DESCRIPTIVE = frozenset(
-    """
-    content-language content-transfer-encoding content-type errors-to importance in-reply-to list-id
-    message-id mime-version organization precedence user-agent x-mailer x-mimeole x-msmail-priority
-    x-priority auto-submitted
-    """.split()
-)
+DESCRIPTIVE = frozenset([
+    "auto-submitted", "content-language", "content-transfer-encoding", "content-type", "errors-to",
+    "importance", "in-reply-to", "list-id", "message-id", "mime-version", "organization",
+    "precedence", "user-agent", "x-mailer", "x-mimeole", "x-msmail-priority", "x-priority",
+])  # fmt: skip
 #: Fields that count by their presence and order. Their values are unique, or repeat those above.
-OTHERS = frozenset(
-    """
-    content-disposition date feedback-id list-archive list-help list-post list-subscribe list-unsubscribe
-    list-unsubscribe-post mail-followup-to mailing-list references subject thread-index thread-topic
-    x-accept-language x-beenthere x-mailman-version
-    """.split()
-)
+OTHERS = frozenset([
+    "content-disposition", "date", "feedback-id", "list-archive", "list-help", "list-post",
+    "list-subscribe", "list-unsubscribe", "list-unsubscribe-post", "mail-followup-to", "mailing-list",
+    "references", "subject", "thread-index", "thread-topic", "x-accept-language", "x-beenthere",
+    "x-mailman-version",
+])  # fmt: skip
 SENT_FIELDS = SENDERS | RECIPIENTS | DESCRIPTIVE | OTHERS
 
 _CARRIAGE_RETURNS = re.compile(rb"(?<!\r)\r++\n")

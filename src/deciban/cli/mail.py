@@ -1,0 +1,386 @@
+"""`deciban mail`: the spam filter."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import click
+
+from deciban.cli import console
+from deciban.cli.options import PATH, PROBABILITY, json_option, together
+from deciban.errors import DecibanError, InputError, MissingFileError
+from deciban.mail import learning, stamp
+from deciban.mail.model import HAM, SPAM, default_path, require_filter
+from deciban.mail.verdicts import PATIENCE, UNSURE, Cutoffs, Verdict, judge, learnt, shortfall
+from deciban.readers.mail import mailboxes, message_row
+from deciban.readers.mail.mailboxes import Stored
+from deciban.readers.mail.message import LONGEST_READ
+from deciban.store import ModelFile
+from deciban.store.failures import owner
+
+#: bogofilter's exit statuses. Failures exit 3, or 75 from `filter`: see failures.py.
+STATUSES = {SPAM: 0, HAM: 1, UNSURE: 2}
+#: Messages that are scored at once.
+BATCH = 500
+
+model_option = click.option(
+    "--model",
+    "path",
+    type=PATH,
+    envvar="DECIBAN_MAIL_MODEL",
+    default=default_path,
+    help="The model file. Default: $DECIBAN_MAIL_MODEL, else deciban/mail.model in your data folder.",
+)
+paths_argument = click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...")
+
+
+def cutoff_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    @together(
+        click.option(
+            "--spam-cutoff",
+            type=PROBABILITY,
+            envvar="DECIBAN_SPAM_CUTOFF",
+            metavar="P",
+            help="The least score of spam. The default falls as the model learns; 'status' shows it.",
+        ),
+        click.option(
+            "--ham-cutoff",
+            type=PROBABILITY,
+            envvar="DECIBAN_HAM_CUTOFF",
+            metavar="P",
+            help="The greatest score of ham. Scores between the two are unsure.",
+        ),
+    )
+    @functools.wraps(function)
+    def with_cutoffs(spam_cutoff: float | None, ham_cutoff: float | None, **rest: Any) -> Any:
+        return function(cutoffs=Cutoffs(spam_cutoff, ham_cutoff), **rest)
+
+    return with_cutoffs
+
+
+@click.group("mail")
+def command() -> None:
+    """Filter spam.
+
+    \b
+      deciban mail learn --ham ~/Maildir/.Archive
+      deciban mail learn --spam ~/Maildir/.Junk
+      deciban mail check --explain message.eml
+
+    A PATH is a message, an mbox, a Maildir or a folder of such files. With no PATH, one message is read
+    from standard input; "-" reads an mbox from there.
+    """
+
+
+@command.command()
+@click.option("--spam", is_flag=True, help="The messages are spam.")
+@click.option("--ham", is_flag=True, help="The messages are wanted mail.")
+@paths_argument
+@model_option
+@json_option
+def learn(spam: bool, ham: bool, paths: Sequence[str], path: str, as_json: bool) -> None:
+    """Learn messages as spam or as ham.
+
+    A message that was learnt before is skipped, or moved if its label has changed.
+    """
+    if spam == ham:
+        raise click.UsageError("Give one of --spam and --ham.")
+    label = SPAM if spam else HAM
+    with _lessons(paths, "Learning") as lessons, learning.created(path) as file:
+        tally = learning.learn(file, lessons, label)
+        with file.reading() as model:
+            counts, wanted = learnt(model), shortfall(model)
+    if as_json:
+        console.say_json({"added": tally.added, "moved": tally.moved, "repeated": tally.repeated, **counts})
+        return
+    outcomes = [
+        f"Learnt {console.counted(tally.added + tally.moved, 'message')} as {label}",
+        f"{tally.moved:,} moved from {HAM if spam else SPAM}" if tally.moved else "",
+        f"{tally.repeated:,} already known" if tally.repeated else "",
+    ]
+    console.say(
+        f"{'; '.join(filter(None, outcomes))}. {path} has {counts[HAM]:,} ham and {counts[SPAM]:,} spam."
+    )
+    if wanted:
+        console.say(f"It needs {wanted} to give verdicts.")
+
+
+@command.command()
+@paths_argument
+@model_option
+@json_option
+def forget(paths: Sequence[str], path: str, as_json: bool) -> None:
+    """Take messages out of the model, as if they had never been learnt."""
+    with _lessons(paths, "Forgetting") as lessons, _opened(path) as file:
+        tally = learning.forget(file, lessons)
+    if as_json:
+        console.say_json({"forgotten": tally.forgotten, "unknown": tally.unknown})
+        return
+    unknown = f"; {tally.unknown:,} not in the model" if tally.unknown else ""
+    console.say(f"Forgot {console.counted(tally.forgotten, 'message')}{unknown}.")
+
+
+@command.command()
+@paths_argument
+@click.option("--explain", is_flag=True, help="Show the evidence behind each verdict.")
+@model_option
+@cutoff_options
+@json_option
+def check(paths: Sequence[str], explain: bool, path: str, cutoffs: Cutoffs, as_json: bool) -> None:
+    """Give each message a verdict and a score.
+
+    For one message the exit status is 0 for spam, 1 for ham and 2 for unsure. For several, or a folder,
+    it is 0. A failure exits 3.
+    """
+    messages = _stored(paths)
+    names = []
+    with _opened(path) as file, contextlib.ExitStack() as stack:
+        # Rows are made as the messages are read, because they are bounded and the messages may be large.
+        rows = ((stored._replace(raw=b""), message_row(stored.raw)) for stored in messages)
+        batch = list(itertools.islice(rows, BATCH))
+        model = stack.enter_context(file.reading()) if len(batch) < 10 else file.snapshot()
+        require_filter(model, path)
+        if wanted := shortfall(model):
+            console.note(f"{path}{owner(path)} needs {wanted} to give verdicts.")
+        while batch:
+            verdicts = judge(model, [row for _, row in batch], cutoffs)
+            for (stored, row), verdict in zip(batch, verdicts, strict=True):
+                explanation = model.explain(row) if explain and all(learnt(model).values()) else None
+                _report(stored, verdict, explanation, as_json)
+                names.append(verdict.name)
+            batch = list(itertools.islice(rows, BATCH))
+    sys.exit(STATUSES[names[0]] if len(names) == 1 and not any(map(os.path.isdir, paths)) else 0)
+
+
+@command.command("filter")
+@model_option
+@cutoff_options
+def filter_(path: str, cutoffs: Cutoffs) -> None:
+    """Copy a message from input to output, adding an X-Deciban header.
+
+    If the model cannot be used, the message passes as Unsure. The exit status is 0, or 75 (try again later)
+    if the message could not be copied.
+    """
+    blocks = stamp.blocks(sys.stdin.buffer)
+    first = next(blocks, b"")
+    try:
+        row = message_row(first)
+        with _opened(path, timeout=PATIENCE) as file, file.reading() as model:
+            require_filter(model, path)
+            [verdict] = judge(model, [row], cutoffs)
+    except Exception as error:  # whatever it was, the mail must go on
+        verdict = Verdict.after(error)
+        with contextlib.suppress(OSError, AttributeError):  # standard error may be full or closed
+            console.note(f"Passed on as unsure. {error if isinstance(error, DecibanError) else repr(error)}")
+    # With PYTHONUNBUFFERED set, a write may take only a part of its bytes.
+    for block in stamp.stamped(itertools.chain([first], blocks), str(verdict)):
+        view = memoryview(block)
+        while view:
+            view = view[sys.stdout.buffer.write(view) :]
+
+
+@command.command()
+@model_option
+@cutoff_options
+@json_option
+def status(path: str, cutoffs: Cutoffs, as_json: bool) -> None:
+    """Show the model's file, what it has learnt, and the cut-offs."""
+    with _opened(path) as file, file.reading() as model:
+        require_filter(model, path)
+        counts, wanted, features = learnt(model), shortfall(model), model.summary()["features"]
+        spam, ham = cutoffs.settled(model)
+    size, place, held = os.path.getsize(file.path), file.path, owner(file.path).strip(" ()")
+    if as_json:
+        facts = {"path": place, "owner": _user_of(place), "bytes": size, "features": features}
+        classes = {"rows": sum(counts.values()), "classes": counts}
+        console.say_json({**facts, **classes, "ready": not wanted, "spam_cutoff": spam, "ham_cutoff": ham})
+        return
+    verdicts = f"spam from {spam:.4g}, ham up to {ham:.4g}, unsure between"
+    lines = [
+        ("Model", f"{place} ({held})"),
+        ("Learnt", f"{counts[HAM]:,} ham, {counts[SPAM]:,} spam"),
+        ("Size", f"{console.counted(features, 'feature')}, {size / 1e6:,.1f} MB"),
+        ("Verdicts", f"all unsure until it has learnt {wanted}" if wanted else verdicts),
+    ]
+    console.table(lines, indent="")
+
+
+@command.command()
+@click.option(
+    "--days",
+    type=click.IntRange(0, 36_500),
+    default=365,
+    show_default=True,
+    help="How long a feature is kept.",
+)
+@click.option("--common", is_flag=True, help=f"Also drop old features of {learning.COMMON} or more messages.")
+@model_option
+@json_option
+def expire(days: int, common: bool, path: str, as_json: bool) -> None:
+    """Bound the file by dropping the rare features that have not been learnt for a long time."""
+    with _opened(path) as file:
+        before, after = learning.expire(file, days, common)
+    if as_json:
+        console.say_json({"dropped": before - after, "features": after})
+    else:
+        console.say(f"Dropped {console.counted(before - after, 'feature')}; {path} keeps {after:,}.")
+
+
+@command.command()
+@model_option
+@click.option("--host", default="127.0.0.1", show_default=True, help="A loopback address.")
+@click.option("--port", type=click.IntRange(0, 65_535), default=783, show_default=True, help="0 picks one.")
+@click.option("--socket", "socket_path", type=PATH, help="Listen on this Unix socket instead.")
+@click.option(
+    "--socket-access",
+    type=click.Choice(["user", "group", "all"]),
+    default="group",
+    show_default=True,
+    help="Who may connect to the socket.",
+)
+@click.option("--allow-tell", is_flag=True, help="Let every client teach the model, as 'spamc -L' does.")
+@click.option(
+    "--max-size", type=click.IntRange(1), default=50 << 20, metavar="BYTES", help="Default: 50 MiB a message."
+)
+@click.option(
+    "--max-connections", type=click.IntRange(1, 10_000), default=128, metavar="N", help="Default: 128."
+)
+@click.option(
+    "--timeout",
+    type=click.IntRange(1, 86_400),
+    default=30,
+    metavar="SECONDS",
+    help="Default: 30 for a client to send its request.",
+)
+@cutoff_options
+def serve(
+    path: str,
+    host: str,
+    port: int,
+    socket_path: str | None,
+    socket_access: str,
+    allow_tell: bool,
+    max_size: int,
+    max_connections: int,
+    timeout: int,
+    cutoffs: Cutoffs,
+) -> None:
+    """Answer spamc, Exim and other clients of the spamd protocol."""
+    import signal
+
+    from deciban.mail import daemon
+    from deciban.mail.service import Service
+
+    service = Service(path, cutoffs, allow_tell)
+    try:
+        service.load()
+    except MissingFileError:
+        console.note(f"There is no model at {path} yet. Every message is unsure until there is.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if socket_path:
+        listening = daemon.unix_listener(
+            socket_path, {"user": 0o600, "group": 0o660, "all": 0o666}[socket_access]
+        )
+    else:
+        listening = daemon.tcp_listener(host, port)
+    with listening as listener, contextlib.suppress(KeyboardInterrupt):
+        console.say(f"Listening on {socket_path or f'{host} port {listener.getsockname()[1]}'}, with {path}")
+        sys.stdout.flush()
+        daemon.Daemon(service, daemon.Limits(max_size, max_connections, timeout)).serve(listener)
+
+
+def _opened(path: str, **options: Any) -> ModelFile:
+    try:
+        os.stat(os.path.expanduser(path))
+    except FileNotFoundError:
+        user = f" for the user {_user_of(None)}" if path == default_path() else ""
+        raise MissingFileError(
+            f"There is no model at {path}{user}. Name another with --model, or run 'deciban mail learn'."
+        ) from None
+    except OSError:
+        pass  # the store says what is wrong, and whose file it is
+    return ModelFile(path, **options)
+
+
+def _user_of(path: str | None) -> str:
+    """The name of the owner of `path`, or of this process."""
+    if sys.platform == "win32":
+        return os.environ.get("USERNAME", "")
+    import pwd
+
+    number = os.stat(path).st_uid if path else os.geteuid()
+    try:
+        return pwd.getpwuid(number).pw_name
+    except KeyError:
+        return str(number)
+
+
+def _stored(paths: Sequence[str]) -> Iterator[Stored]:
+    """The messages at `paths`, which are all checked first. With none, standard input is read at once."""
+    if not paths:
+        raw = sys.stdin.buffer.read(LONGEST_READ)
+        # Dovecot counts a program as failed if it leaves input unread.
+        while len(raw) == LONGEST_READ and sys.stdin.buffer.read(1 << 20):
+            pass
+        if mailboxes.holds_several(raw):
+            console.note("Standard input was taken as one message. If it is an mbox, give '-' as the path.")
+        return iter([Stored("-", None, raw)])
+    for path in paths:
+        if path != "-":
+            mailboxes.require(path)
+    return itertools.chain.from_iterable(
+        mailboxes.stored_in(sys.stdin.buffer, "-") if path == "-" else mailboxes.stored_at(path)
+        for path in paths
+    )
+
+
+@contextlib.contextmanager
+def _lessons(paths: Sequence[str], title: str) -> Iterator[Iterator[learning.Lesson]]:
+    from deciban.cli.progress import Progress
+
+    messages = _stored(paths)
+    skipped: list[str] = []
+
+    def read() -> Iterator[learning.Lesson]:
+        count = 0
+        for stored in messages:
+            if lesson := learning.lesson(stored.raw):
+                count += 1
+                progress.update(count, detail=f"{count:,} messages")
+                yield lesson
+            elif stored.raw:
+                skipped.append(stored.place)
+        if skipped:
+            more = f" and {len(skipped) - 1:,} more" if len(skipped) > 1 else ""
+            cause = f"{skipped[0]}{more}: not mail, as there is no header such as From or Subject."
+            if not count:
+                raise InputError(cause)
+            console.note(f"Skipped {cause}")
+
+    with Progress(title, shown=bool(paths)) as progress:
+        yield read()
+
+
+def _report(stored: Stored, verdict: Verdict, explanation: Any, as_json: bool) -> None:
+    if as_json:
+        line = {"path": stored.path, "verdict": verdict.name, "score": verdict.score}
+        extras = {
+            "message": stored.number,
+            "reason": verdict.reason,
+            "explanation": explanation and explanation.to_dict(),
+        }
+        console.say_json(line | {name: value for name, value in extras.items() if value})
+        return
+    console.say(f"{verdict.name:6}  {verdict.score:.6f}  {stored.place}")
+    if explanation is not None:
+        from deciban.cli.drawing import draw
+
+        console.say()
+        draw(explanation, columns=True)
+        console.say()

@@ -1,0 +1,61 @@
+"""Pass-through: the same bytes with one header more, in memory that does not grow with the message."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+from deciban.readers.mail.message import LONGEST_READ
+
+NAME = b"X-Deciban"
+
+_BLOCK = 1 << 16
+#: What must stay above the header: an mbox From line, and lines that would otherwise continue ours.
+_PREAMBLE = re.compile(rb"(?:From (?![ \t]*+:)[^\n]*+\n)?(?:[ \t][^\n]*+\n)*+")
+_FORGED = re.compile(rb"^%b[ \t]*+:[^\n]*+\n?(?:[ \t][^\n]*+\n?)*+" % NAME, re.IGNORECASE | re.MULTILINE)
+_EMPTY_LINE = re.compile(rb"^\r?\n", re.MULTILINE)
+
+
+def blocks(stream: IO[bytes]) -> Iterator[bytes]:
+    """A message in pieces that end with a line, unless it is very long. The first is all that is scored."""
+    size = LONGEST_READ
+    while block := stream.read(size):
+        if len(block) < size:  # the end; a terminal would wait if it were read again
+            yield block
+            return
+        yield block + stream.readline(_BLOCK)
+        size = _BLOCK
+
+
+def stamped(message: Iterable[bytes], value: str) -> Iterator[bytes]:
+    """The `blocks` of a message with our header first, and without any copies that it came with."""
+    rest = iter(message)
+    first = next(rest, b"")
+    start = _PREAMBLE.match(first).end()  # type: ignore[union-attr]
+    # An mbox From line may end in LF although the message's own lines end in CRLF.
+    line_end = max(first.find(b"\n", start), start - 1)
+    ending = b"\r\n" if line_end > 0 and first[line_end - 1] == ord("\r") else b"\n"
+    yield first[:start] + NAME + b": " + value.encode("ascii") + ending
+
+    # Put before a block, `context` makes the patterns see it as they would in the whole header.
+    context = b""
+    for block in itertools.chain([first[start:]], rest):
+        block = context + block
+        empty_line = _EMPTY_LINE.search(block)
+        end = empty_line.start() if empty_line else len(block)
+        kept = _FORGED.sub(b"", block[:end])
+        yield kept.removeprefix(b".") if context == b"." else kept
+        if empty_line:
+            yield block[end:]
+            break
+        if _ends_in_forgery(block):
+            context = NAME + (b":\n" if block.endswith(b"\n") else b":")
+        else:
+            context = b"" if block.endswith(b"\n") else b"."
+    yield from rest
+
+
+def _ends_in_forgery(header: bytes) -> bool:
+    return any(found.end() == len(header) for found in _FORGED.finditer(header))
