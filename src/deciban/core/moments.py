@@ -23,7 +23,7 @@ from deciban.kernels import moments as kernel
 #: For each of the three sums, a bound on |exponent| in limbs that no sum of floats passes.
 _REACH = {"weights": 20, "sums": 37, "squares": 54}
 #: The (class, column) cells that are tallied together, so that their tallies stay in the processor's cache.
-_TILE = 2048
+_TILE = 8192
 #: The values that make a thread worth starting.
 _TASK = 200_000
 
