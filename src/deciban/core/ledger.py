@@ -81,6 +81,7 @@ def plan(tally: Tally, rows: Examples) -> Change:
     codes = known.codes[first]
     contents = np.where(codes < 0, prints[first], known.stamps[first] % _EPOCH)
     last = np.where((codes < 0) & (sizes == 1), first, -1)
+    codes[last >= 0] = rows.codes[last[last >= 0]]
     for row in np.flatnonzero((known.codes >= 0) | (sizes[group] > 1)).tolist():
         if rows.codes[row] != codes[group[row]]:
             if prints[row] != contents[group[row]]:
