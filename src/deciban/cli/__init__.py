@@ -6,6 +6,7 @@ A verb's module loads only when it is run, so a command on one text costs little
 from __future__ import annotations
 
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ import click
 
 from deciban import __version__
 from deciban.cli import failures
+from deciban.errors import FileError
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -121,12 +123,26 @@ def main(args: Sequence[str] | None = None) -> int:
 
         return shell_complete(cli, {}, "deciban", "_DECIBAN_COMPLETE", request)
     try:
+        if args is None:
+            _prepare_streams()
         status = _run(words or ["--help"])
         # Output that cannot be written must fail here, where it can be reported, and not at exit.
         sys.stdout.flush()
     except (Exception, KeyboardInterrupt) as error:
         return failures.report(error, words)
     return status
+
+
+def _prepare_streams() -> None:
+    if sys.stderr is None:
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115
+    if sys.stdout is None:
+        sys.stdout = sys.stderr
+        raise FileError("Standard output is closed.")
+    # Under PYTHONUNBUFFERED a write to a full disk or a closing pipe can lose its end without an error.
+    if isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase):
+        out = sys.stdout
+        sys.stdout = open(out.fileno(), "w", 1, out.encoding, out.errors, closefd=False)  # noqa: SIM115
 
 
 def _run(words: list[str]) -> int:

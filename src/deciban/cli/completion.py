@@ -10,7 +10,7 @@ from deciban.cli import manual
 
 @manual.verb(
     "completion",
-    "bash > ~/.local/share/bash-completion/completions/deciban",
+    "bash > ~/.deciban.bash && echo 'source ~/.deciban.bash' >> ~/.bashrc",
     "zsh > ~/.deciban.zsh && echo 'source ~/.deciban.zsh' >> ~/.zshrc",
     "fish > ~/.config/fish/completions/deciban.fish",
 )

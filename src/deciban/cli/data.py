@@ -86,7 +86,7 @@ def for_model(
 
 def matching(name: str, columns: Iterable[str]) -> str | None:
     """The one of `columns` that `name` means, whatever its case and padding."""
-    return next(iter(names.match([name], columns)), None)
+    return next(iter(names.match([name], dict.fromkeys(columns))), None)
 
 
 def labels_for(model: Model, chunk: Chunk) -> Any:
@@ -101,6 +101,8 @@ def labels_for(model: Model, chunk: Chunk) -> Any:
 def ids_of(chunk: Chunk, column: str | None) -> Any:
     if column is None:
         return None
+    if column not in chunk.table.column_names:
+        raise InputError(f"--id: '{column}' is the label column. Name the one that tells rows apart.")
     ids = chunk.table[column]
     if ids.null_count:
         place = chunk.place(ids.to_pylist().index(None))

@@ -36,7 +36,7 @@ def draw(explanation: Explanation, limit: int | None = STEPS, columns: bool | No
         return
     _verdict(explanation)
     if columns is None:
-        columns = len({part.column for part in explanation.parts if part.span is not None}) > 1
+        columns = len({part.column for part in explanation.parts if part.column}) > 1
     steps = [Step("prior", explanation.prior, True), *_steps(explanation, limit, columns)]
     console.say()
     _chart(steps, str(explanation.label), str(explanation.against))

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from deciban import store
 from deciban.cli import console, manual, options, summary, typed, updates
 from deciban.core.model import Model
-from deciban.errors import InputError
 from deciban.readers import Options
 
 
@@ -56,7 +55,4 @@ def command(
 
 def _forget(file: store.ModelFile, batches: Iterable[updates.Batch]) -> tuple[Model, int]:
     with file.updating() as model:
-        try:
-            return model, sum(model.forget(batch.rows, batch.labels, ids=batch.ids) for batch in batches)
-        except InputError as error:
-            raise InputError(f"{error} {file.path} is unchanged.") from None
+        return model, sum(model.forget(batch.rows, batch.labels, ids=batch.ids) for batch in batches)

@@ -28,7 +28,7 @@ _CLASSES = 20
 def command(model_path: str, top: int, query: str | None, everything: bool, as_json: bool) -> None:
     """Show a model's columns and classes, and each class's most telling features.
 
-    A feature's factor is how much it multiplies the odds of that class against all the others.
+    A feature's ratio is how many times more often the rows of that class hold it than other rows do.
     """
     model = store.load(model_path)
     if query is not None:
@@ -36,7 +36,7 @@ def command(model_path: str, top: int, query: str | None, everything: bool, as_j
         return
     shown = summary.commonest(model)[: None if everything else _CLASSES]
     telling = browse.telling(model, top, classes=shown) if top and len(model.classes) > 1 else {}
-    weights = browse.column_weights(model)
+    weights = browse.column_weights(model) if len(model.classes) > 1 else {}
     if as_json:
         features = {str(c): [_as_json(model, f) for f in found] for c, found in telling.items()}
         console.say_json(summary.as_json(model, weights=weights, telling=features))
@@ -92,7 +92,7 @@ def _telling(model: Model, label: Any, features: Sequence[browse.Feature]) -> No
         ]
         for feature in features
     ]
-    console.table(rows, ["feature", "factor", "count", "elsewhere"], "lrrr")
+    console.table(rows, ["feature", "ratio", "rows", "other rows"], "lrrr")
 
 
 def _search(model: Model, features: Sequence[browse.Feature], query: str, as_json: bool) -> None:
@@ -116,7 +116,7 @@ def _search(model: Model, features: Sequence[browse.Feature], query: str, as_jso
                 console.clip(counts, 50),
             ]
         )
-    console.table(rows, ["feature", "points to", "factor", "counts"], "llrl", "")
+    console.table(rows, ["feature", "points to", "ratio", "rows"], "llrl", "")
 
 
 def _counts(model: Model, feature: browse.Feature) -> dict[str, float]:

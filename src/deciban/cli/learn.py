@@ -95,7 +95,7 @@ class _Lesson:
     ) -> Model:
         from deciban.core.training import Training
 
-        files = updates.Files(self.before, paths, reading, label, as_class, id_column, new_columns=True)
+        files = updates.Files(self.before, paths, reading, label, as_class, id_column)
         if self.is_new:
             data.check_ignored(files.source, self.before.settings.ignore)
             if files.source.is_mail:
@@ -105,11 +105,12 @@ class _Lesson:
                 if max_memory is not None:
                     raise click.UsageError("--max-memory cannot be used on rows with ids.")
                 # Whether a row is new or a correction depends on the model, so it cannot be counted ahead.
-                with files.held(batches) as held, self._file() as file, file.updating() as model:
+                with files.held(batches, self.is_new) as held, self._file() as file, file.updating() as model:
                     self._learn(model, held)
                     data.remember(model, files.source, files.id_column)
                 return model
-            training = Training.like(self.before, max_memory=max_memory)
+            training = Training.like(self.before)
+            training.max_memory = max_memory
             for batch in batches:
                 training.add(batch.rows, batch.labels)
             self.tally.update(added=training.rows_read - training.unlabelled, unlabelled=training.unlabelled)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -12,6 +11,7 @@ import click
 import numpy as np
 
 from deciban.cli import console
+from deciban.core.conversion import spelled
 from deciban.core.decisions import STATUSES
 from deciban.core.display import printable
 from deciban.readers import names
@@ -86,7 +86,7 @@ def _cell(value: Any) -> str:
     if value is None or value != value:
         return ""
     if not isinstance(value, str):
-        return json.dumps(value)
+        return spelled(value)
     text = printable(defused(value))
     # A spreadsheet may split on any of these, and find a formula after it.
     return '"' + text.replace('"', '""') + '"' if set(text) & set('",;') else text

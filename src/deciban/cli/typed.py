@@ -64,13 +64,18 @@ def rows(
 ) -> list[dict[str, str | None]]:
     """One row for each text, or else one, with the columns spelt as `model` spells them."""
     kinds = model.kinds()
-    known = [*kinds, *model.settings.ignore]
+    roles = [name for name in (model.meta.get("label"), model.meta.get("id")) if name and name not in kinds]
+    known = [*kinds, *model.settings.ignore, *roles]
     row: dict[str, str | None] = {}
     for name, value in cells.items():
         column = data.matching(name, known)
         if column is None and not new_columns:
             raise InputError(
                 f"--set: the model has no column '{name}'. Its columns are {console.listed(kinds, 30)}."
+            )
+        if column in roles and new_columns:
+            raise InputError(
+                f"--set: '{column}' is no evidence. Give the class with --as, and an id with --id."
             )
         column = column or name
         row[column] = _as_read(value, kinds.get(column), model.meta.get("spellings", {}).get(column, {}))
@@ -92,24 +97,19 @@ def _as_read(value: str, kind: str | None, spelling: dict[str, Any]) -> str | No
 
 
 def _text_column(model: Model, taken: dict[str, str | None]) -> str:
-    kinds = {name: kind for name, kind in model.kinds().items() if kind != "identifier"}
-    columns = [name for name, kind in kinds.items() if kind == "text"]
-    if not kinds:
-        columns = ["text"]
-    elif not columns:
-        # A few short texts that repeat look like a category.
-        columns = [n for n, kind in kinds.items() if kind == "category" and (len(kinds) == 1 or n == "text")]
-    if not columns:
+    kinds = model.kinds()
+    column = "text" if not kinds or "text" in kinds else model.text_column()
+    if column is None:
         raise InputError(
             "--text: the model has no text column. "
             f"Give cells with --set COLUMN=VALUE; its columns are {console.listed(kinds, 30)}."
         )
-    free = [name for name in columns if name not in taken]
-    if not free:
-        raise InputError(f"--text and --set both give the column '{columns[0]}'.")
-    if len(free) == 1:
-        return free[0]
-    sizes = model.summary()["column_features"]
-    column = data.matching("text", free) or max(free, key=lambda name: sizes.get(name, 0))
-    console.note(f"--text fills the column '{column}'. Use --set COLUMN=VALUE for the other text columns.")
+    if column in taken:
+        raise InputError(f"--text and --set both give the column '{column}'.")
+    if column != "text" and any(
+        kind == "text" and name not in (column, *taken) for name, kind in kinds.items()
+    ):
+        console.note(
+            f"--text fills the column '{column}'. Use --set COLUMN=VALUE for the other text columns."
+        )
     return column

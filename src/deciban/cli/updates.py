@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import pickle
 import re
 import tempfile
@@ -69,7 +70,7 @@ def typed_batch(model: Model, rows: Sequence[Any], as_class: Any, row_id: str | 
 
 
 class Files:
-    """Labelled files, read as `model` expects them. With `new_columns`, columns that it lacks come too."""
+    """Labelled files, read as `model` expects them."""
 
     def __init__(
         self,
@@ -79,7 +80,6 @@ class Files:
         label: str | None,
         as_class: str | None = None,
         id_column: str | None = None,
-        new_columns: bool = False,
     ) -> None:
         from deciban.readers import Source, kinds_for
 
@@ -87,6 +87,8 @@ class Files:
         self._model, self._as_class = model, as_class
         self._features = [name for name, kind in kinds.items() if kind != "identifier"]
         self._roles = [name for name in (id_column, meta.get("id"), meta.get("label")) if name]
+        # Plain lines and folders name no column, so the reader must be told that the model's is the only one.
+        is_text = list(kinds.values()) == ["text"]
         #: The column of ids, if the files have it.
         self.id_column: str | None = id_column and (data.matching(id_column, kinds) or id_column)
         self.source = Source(
@@ -98,7 +100,7 @@ class Files:
             optional_strings=[meta["id"]] if meta.get("id") and not id_column else [],
             ignore=[*model.settings.ignore, *(name for name in self._roles if not self._is_feature(name))],
             spellings=meta.get("spellings"),
-            only_known=not new_columns,
+            only_known=is_text and (as_class is not None or all(map(os.path.isdir, paths))),
         )
         if not id_column and meta.get("id") and data.matching(meta["id"], self.source.columns):
             self.id_column = meta["id"]
@@ -109,12 +111,12 @@ class Files:
             yield map(self._batch, chunks)
 
     @contextmanager
-    def held(self, batches: Iterable[Batch]) -> Iterator[Iterator[Batch]]:
+    def held(self, batches: Iterable[Batch], always: bool = False) -> Iterator[Iterator[Batch]]:
         """`batches`, ready to be gone through under the model's write lock.
 
         A pipe can stall for any time, and would keep other writers out. So it is read to its end first.
         """
-        if self.source.rereadable:
+        if self.source.rereadable and not always:
             yield iter(batches)
             return
         with tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY) as spool:
@@ -133,7 +135,7 @@ class Files:
         left_out = [name for name in others if data.matching(name, self._roles)]
         if self._as_class is not None:
             left_out += [name for name in others if name.casefold() in ("label", "class")]
-        if "predicted" in others and any(name.startswith("probability") for name in others):
+        if {"predicted", "probability"} <= {name.rstrip("_0123456789") for name in chunk.raw.column_names}:
             left_out += filter(_ADDED_BY_PREDICT.fullmatch, others)
         if self._as_class is None:
             labels = data.labels_for(self._model, chunk)
