@@ -200,6 +200,13 @@ def test_a_row_past_the_limit_is_refused_without_reading_on(save, monkeypatch, s
     assert source.bytes_read < 2 << 20
 
 
+@pytest.mark.parametrize(("start", "line"), [("", 1), ("a,b\n" + "1,2\n" * 300, 302)])
+@pytest.mark.parametrize("cell", ["x,", ' "x",'])
+def test_too_many_columns(load, start, line, cell):
+    with pytest.raises(InputError, match=f"line {line}: .*limit of 50,000"):
+        load(start + cell * 50_001 + "\n")
+
+
 PARTS = st.sampled_from([*'ab ,;\t"\n\r\\#', "é", "好", "\r\n"])
 CELLS = st.lists(PARTS, max_size=30).map(lambda parts: "x" + "".join(parts))
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from deciban.core.display import quoted
 from deciban.errors import InputError
@@ -23,6 +23,7 @@ _FAULT_SHARE = 0.02
 _LATE_ROW = 100
 _FEW_VALUES = 20
 
+_DIGIT = re.compile(r"\d")
 _PROBE = 200
 _LONGEST_FIGURE = 48
 _NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
@@ -122,16 +123,18 @@ class Column:
         if len(values) <= 12 and words.truths(values).null_count == 0:
             return "boolean"
         probe = values.take(np.linspace(0, len(values) - 1, min(len(values), _PROBE)).astype(np.int64))
-        if not pc.any(pc.match_substring_regex(probe, r"\pN")).as_py():
+        if not _DIGIT.search("".join(probe.to_pylist())):
             return "category"
         self.unit = numbers.shared_unit(values)
         for kind in ("number", "date"):
+            found.readings.clear()
             fits = _fits(self._readings(kind, probe, scene))
             if not fits[0] and not (fits.any() if len(values) <= _PROBE else fits.mean() > 0.3):
                 continue
-            if kind == "number" and pc.any(pc.match_substring_regex(values, numbers.CODE)).as_py():
+            if kind == "number" and numbers.codes(values).any():
                 return "category"
-            fits = _fits(self._readings(kind, values, scene))
+            found.readings.update(self._readings(kind, values, scene))
+            fits = _fits(found.readings)
             if fits.all():
                 if kind == "number" and dates.are_serials(self.name, probe):
                     sentence = "Spreadsheet day numbers are read as plain numbers (format them as dates) in"
@@ -194,7 +197,7 @@ class Column:
     def _as_figures(self, found: Distinct, scene: Scene, last: bool) -> pa.Array | None:
         """Numbers and dates, which have two readings each. A cell that fits only one is read that way."""
         kind = self.kind or "number"
-        readings = self._readings(kind, found.values, scene)
+        readings = found.readings or self._readings(kind, found.values, scene)
         self._check(_fits(readings), found, scene)
         (one, first), (other, second) = readings.items()
         only = {one: np.isnan(second), other: np.isnan(first)}
@@ -279,7 +282,7 @@ class Column:
                 f"Correct it, or pass --missing {quoted(found.at(row))} to read it as no value."
             )
         if self.inferred and has_leading_zero(found.values):
-            codes = pc.match_substring_regex(found.values, numbers.CODE).to_numpy(zero_copy_only=False)
+            codes = numbers.codes(found.values)
             if codes.any():
                 raise InputError(
                     f"{self._cell(found, found.first_row(codes), scene)} looks like a code, but the cells "

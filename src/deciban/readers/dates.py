@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 
 import numpy as np
@@ -43,11 +44,11 @@ def readings(values: pa.Array, order: str | None, certain: bool) -> dict[str, Mo
 
     Digits alone, as in 20240131, are a date only if it is `certain` that the column holds dates.
     """
-    try:
-        moments = values.cast(TYPE).to_numpy(zero_copy_only=False)
-        return {"dmy": moments, "mdy": moments}
-    except pa.ArrowInvalid:
-        pass
+    for iso in (TYPE, pa.timestamp("us", "UTC")):
+        with contextlib.suppress(pa.ArrowInvalid):
+            values.slice(0, 100).cast(iso)  # A cast fails only after it has tried every cell.
+            moments = values.cast(iso).cast(TYPE).to_numpy(zero_copy_only=False)
+            return {"dmy": moments, "mdy": moments}
     values = pc.utf8_lower(pc.utf8_normalize(values, "NFKC"))
     values = pc.replace_substring_regex(values, _CTIME, r"\1 \2 \4 \3")
     found = {key: np.full(len(values), "NaT", "datetime64[us]") for key in ("dmy", "mdy")}
@@ -67,8 +68,8 @@ def readings(values: pa.Array, order: str | None, certain: bool) -> dict[str, Mo
 
 def are_serials(name: str, values: pa.Array) -> bool:
     """Whether a column of numbers seems to hold dates that have lost their format in a spreadsheet."""
-    since_1982 = pc.match_substring_regex(values, r"^[34]\d{4}(?:[.,]\d+)?$")
-    return _DATE_NAME.search(name) is not None and since_1982.false_count == 0
+    since_1982 = r"^[34]\d{4}(?:[.,]\d+)?$"
+    return bool(_DATE_NAME.search(name)) and pc.match_substring_regex(values, since_1982).false_count == 0
 
 
 def _whole(digits: pa.Array) -> NDArray[np.int64]:

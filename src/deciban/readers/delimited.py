@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from deciban.core.display import quoted
 from deciban.errors import InputError
-from deciban.readers import layout, quoting
+from deciban.readers import layout, limits, quoting
 from deciban.readers.blocks import Block, Origin, Request, by_line
 from deciban.readers.streams import Text
 from deciban.readers.tidying import tidied
@@ -184,6 +184,7 @@ class _Parser:
 
     def _check_surplus(self, row: quoting.Row) -> None:
         width = len(self.schema)
+        limits.check_width(self.origin.where(self.text.line + row.line), len(row.cells))
         if surplus := next(filter(None, map(str.strip, row.cells[width:])), None):
             advice = (
                 "A quote in it is never closed, or is not doubled inside its cell"

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -82,6 +83,8 @@ class Distinct:
     #: Each row's position in `values`, or -1 if its cell is missing.
     codes: NDArray[np.int32]
     marks: list[str]
+    #: What `values` were parsed as while the column's kind was inferred, kept to save parsing them again.
+    readings: dict[str, Any] = field(default_factory=dict)
 
     @staticmethod
     def of(cells: pa.Array, extra_marks: Sequence[str]) -> Distinct:

@@ -24,6 +24,6 @@ def too_long(place: str, what: str, advice: str = "Split it, or leave it out.") 
 def check_width(place: str, columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise InputError(
-            f"{place}: {columns:,} columns are more than the limit of {MAX_COLUMNS:,}. "
+            f"{place}: there are more columns than the limit of {MAX_COLUMNS:,}. "
             "Pass data this wide to the library, as a matrix."
         )

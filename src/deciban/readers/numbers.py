@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from deciban.readers.distinct import has_byte, has_leading_zero
+
 _SIGN = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|zł|Kč|元|円)"
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
 
@@ -29,14 +31,13 @@ _SHAPES = {
 _WITH_UNIT = re.compile(r"[-+]?\d[\d.,]*\s([^\d\s]{1,8})")
 _INFINITE = r"^(?i)[-+]?inf(?:inity)?$"
 
-#: Digits that name something: a leading zero would be lost in a number, and so would a 16th digit.
-CODE = r"^(?:0\d+|\d{16,})$"
-
 
 def readings(values: pa.Array) -> dict[str, NDArray[np.float64]]:
     """The values of trimmed strings if the decimal mark is "." and if it is ",". NaN: not a number then."""
     if (plain := plain_numbers(values)) is not None:
         point = plain.to_numpy()
+        if not has_byte(values, b"."):
+            return {".": point, ",": point}
         comma = np.where(_flags(pc.match_substring(values, ".")), np.nan, point)
         grouped = _flags(pc.match_substring_regex(values, r"^[-+]?[1-9]\d{0,2}\.\d{3}$"))
         return {".": point, ",": np.where(grouped, np.round(point * 1000), comma)}
@@ -64,6 +65,13 @@ def plain_numbers(cells: pa.Array) -> pa.Array | None:
     except pa.ArrowInvalid:
         return None
     return values if _all(pc.is_finite(values)) else None
+
+
+def codes(values: pa.Array) -> NDArray[np.bool_]:
+    """Which values are digits that name something: a number would lose a leading zero, or a 16th digit."""
+    if not has_leading_zero(values) and (pc.max(pc.binary_length(values)).as_py() or 0) < 16:
+        return np.zeros(len(values), bool)
+    return _flags(pc.match_substring_regex(values, r"^(?:0\d+|\d{16,})$"))
 
 
 def shared_unit(values: pa.Array) -> str | None:

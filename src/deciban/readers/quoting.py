@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deciban.readers import limits
 from deciban.readers.blocks import Numbers
 
 _QUOTE, _LINE_FEED, _RETURN = b'"\n\r'
@@ -80,7 +81,7 @@ def split(text: str, separator: str, quotes: bool, final: bool) -> Iterator[Row]
     start = line = 0
     while start < len(text) and (physical := _LINE.match(text, start)):
         if not quotes or '"' not in physical[1]:
-            row = Row(physical[1].split(separator), line, 1, start, physical.end())
+            row = Row(physical[1].split(separator, limits.MAX_COLUMNS), line, 1, start, physical.end())
         else:
             cells, end, lines, stray = [], start, 1, False
             while found := cell.match(text, end):
@@ -96,7 +97,7 @@ def split(text: str, separator: str, quotes: bool, final: bool) -> Iterator[Row]
                     stray = stray or bare.lstrip(" ").startswith('"')
                     cells.append(bare)
                 end = found.end()
-                if ending != separator:
+                if ending != separator or len(cells) > limits.MAX_COLUMNS:
                     break
             row = Row(cells, line, lines, start, end, stray)
         yield row
