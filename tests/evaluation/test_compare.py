@@ -1,9 +1,9 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-from deciban.core.training import fit
 
 from deciban.core.settings import Settings
+from deciban.core.training import fit
 from deciban.evaluation import compare, contenders
 from deciban.evaluation.contenders import NaiveBayes, Subtraction, Variant
 from deciban.evaluation.sample import Sample

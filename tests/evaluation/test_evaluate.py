@@ -11,7 +11,7 @@ from sklearn import metrics as sk
 import deciban
 from deciban.evaluation import evaluate
 from deciban.evaluation import rows as rows_module
-from tests.support import public_data, text_set
+from tests.support import public_data, table_set, text_set
 
 
 @pytest.mark.parametrize(("name", "plain"), [("sms_spam", True), ("trec", False)])
@@ -64,6 +64,13 @@ def test_training_rows_are_pointed_out(run, tickets):
     assert "own training rows" in run("evaluate", "m.model", "train.csv", "test.csv").err
 
 
+@pytest.mark.parametrize("name", ["house_votes_84", "titanic", "letter"])
+def test_rows_that_are_equal_by_chance_raise_no_alarm(name):
+    clf = deciban.Classifier().fit(*table_set(name, "train"))
+    assert evaluate(clf, *table_set(name, "test")).notes == []
+    assert "own training rows" in evaluate(clf, *table_set(name, "train")).notes[0]
+
+
 def test_a_threshold_agrees_with_decide(run, tickets):
     texts, labels = zip(*tickets[100:], strict=True)
     decisions = deciban.load("m.model").decide(list(texts), threshold=0.9)
@@ -97,7 +104,7 @@ def test_undefined_rows_are_errors_with_finite_figures():
 
 
 TABLE = {"colour": ["r", "g", "r", "g"] * 10, "size": [1.0, 5.0, 2.0, 6.5] * 10}
-COUNTS = np.array([[3, 0], [0, 3], [2, 1], [1, 4]] * 10)
+COUNTS = np.array([[3, 0], [0, 3], [2, 0], [0, 4]] * 10)
 
 
 @pytest.mark.parametrize(

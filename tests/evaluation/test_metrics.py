@@ -138,7 +138,7 @@ def test_thresholds_give_the_wanted_precision(monkeypatch, classes, exact_rows):
     assert (kept.mean(), (given == truth)[kept].mean()) == pytest.approx(
         (found.coverage, found.precision), abs=1e-3
     )
-    assert 0.9 <= found.precision < 0.91
+    assert 0.9 <= found.precision < 0.94
     assert len(found.cuts) == (classes if classes < 60 else 1)
 
 

@@ -84,7 +84,7 @@ def words_of(figure):
     return {text.text for text in ElementTree.fromstring(plot.svg(figure)).iterfind(".//{*}text")}
 
 
-@pytest.mark.filterwarnings("ignore:Glyph")
+@pytest.mark.filterwarnings("ignore:Glyph", "ignore:.*likely leak")
 def test_likelihoods_of_each_kind_of_column():
     *cells, labels = map(list, zip(*hostile(0), strict=True))
     clf = deciban.Classifier().fit(dict(zip(HEADER, cells, strict=False)), labels)
@@ -103,7 +103,7 @@ def test_an_explanations_bars_end_at_its_log_odds():
     explained = clf.explain("cheap cheap pills lunch now")
     ax = Figure().add_subplot()
     assert plot.explanation(explained, limit=2, ax=ax) is ax.figure
-    assert [label.get_text() for label in ax.get_yticklabels()] == ["prior", "cheap", "lunch", "2 more"]
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["prior", "cheap", "lunch", "1 more"]
     last = ax.patches[-1]
     assert last.get_x() + last.get_width() == pytest.approx(explained.log_odds * 10 / np.log(10))
 

@@ -74,6 +74,11 @@ def command(
             for chunk in chunks:
                 judges[0].add(chunk.table, data.labels_for(before, chunk))
     result = judges[0].result()
+    if precision is not None and result.overlap.total:
+        raise InputError(
+            "These are the model's own training rows, and thresholds picked on them would miss the precision "
+            f"on new ones. {model_path} is unchanged. Give rows that it has not learnt."
+        )
     thresholds = None if precision is None else result.thresholds(precision)
     if thresholds and thresholds.precision is None:
         raise InputError(

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from deciban.core.calibration import Calibration
+from deciban.core.calibration import Calibration, tempered
+from deciban.errors import InputError
 from deciban.evaluation.curves import Claims
-from deciban.evaluation.judge import MOST_UNKNOWN, Seen, lacking, looks_seen
+from deciban.evaluation.judge import MOST_UNKNOWN, lacking
+from deciban.evaluation.overlap import Overlap
+from deciban.evaluation.ranking import Floats, Ints
 from deciban.evaluation.rows import UNLABELLED, Positions, batches, size_of
 from deciban.evaluation.wording import rows_text
 
@@ -24,21 +29,30 @@ class Calibrator:
 
     def __init__(self, model: Model, method: str = "platt") -> None:
         self._model = model.copy()
-        self._model.calibration = None
+        # A user's priors shift the calibrated result, so the curves are fitted without them.
+        self._model.calibration, self._model.settings = None, replace(model.settings, priors=None)
         self._claims = Claims(model.classes, method)
         self._positions = Positions(model.classes, MOST_UNKNOWN)
         self._unknown = np.zeros(MOST_UNKNOWN, dtype=np.int64)
-        self.seen = Seen(model)
+        self._left_out = 0
+        self.overlap = Overlap(model)
 
     def add(self, X: Any, y: Any) -> None:
         classes = len(self._claims.classes)
         truth = self._positions.of(y, size_of(X))
         self._unknown += np.bincount(truth[truth >= classes] - classes, minlength=MOST_UNKNOWN)
         for batch, rows in batches(X, (truth != UNLABELLED) & (truth < classes), classes):
-            joint = self._model.joint_log_proba(batch)
-            with np.errstate(invalid="ignore"):
-                self._claims.add(joint - np.logaddexp.reduce(joint, axis=1, keepdims=True), truth[rows])
-            self.seen.add(batch, len(rows))
+            self._claims.add(self._scores(batch, truth[rows]), truth[rows])
+
+    def _scores(self, X: Any, truth: Ints) -> Floats:
+        """Training rows would teach over-confidence, so they are scored as if they had not been learnt."""
+        if self.overlap.add(X, len(truth)):
+            # The counts may not hold them after all, as when a label differs.
+            with suppress(InputError):
+                logs = self._model.leave_one_out(X, [self._claims.classes[c] for c in truth.tolist()])
+                self._left_out += len(truth)
+                return logs
+        return tempered(self._model.joint_log_proba(X), 1.0)
 
     def fitted(self) -> Calibration:
         return self._claims.fitted()
@@ -59,9 +73,14 @@ class Calibrator:
                 f"With {rows_text(rows)} the calibration is rough: "
                 f"{claims.method} wants {ENOUGH_ROWS[claims.method]:,} or more."
             )
-        if looks_seen(self.seen.share):
+        if self._left_out >= rows:
             notes.append(
-                f"About {self.seen.share:.0%} of these rows look like the model's own training rows. "
+                "These are the model's own training rows, so each was scored as if it had not been learnt. "
+                "The calibration is sound, but figures on these rows flatter it."
+            )
+        elif self.overlap.notable:
+            notes.append(
+                f"About {self.overlap.share:.0%} of these rows look like the model's own training rows. "
                 "Calibrating on those makes it over-confident: use rows that it has not learnt."
             )
         return notes

@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from deciban.core.bins import MOST_BINS
 from deciban.core.model import Model
 from deciban.core.settings import Settings
 from deciban.core.training import Training, fit
@@ -29,8 +30,6 @@ TEXT_VARIANTS = ("multinomial", "binarized", "bernoulli", "complement")
 ALPHAS = (1.0, 0.3, 3.0, 0.1, 10.0, 0.03, 0.01, 0.001)
 #: Alpha is chosen on at most this many of a fold's training rows.
 TUNING_ROWS = 3000
-#: A histogram of no more distinct values than this keeps them all apart.
-_FULL_RESOLUTION = 1000
 
 
 class Guesses(NamedTuple):
@@ -55,14 +54,16 @@ class Subtraction:
         self._sample, self._settings = sample, settings
         self.whole = fit(*sample.rows(np.arange(len(sample.truth))), settings)
         histograms = [name for name, used in self.whole.summary()["columns"].items() if used == "histogram"]
-        self._coarse = any(pc.count_distinct(sample.table[n]).as_py() > _FULL_RESOLUTION for n in histograms)
+        self._coarse = any(pc.count_distinct(sample.table[n]).as_py() > MOST_BINS for n in histograms)
 
     def model(self, train: Ints, kinds: Mapping[str, str]) -> Model:
         """As if trained on the `train` rows alone. `kinds` are the column kinds that those rows show."""
         if self._coarse or kinds != self.whole.kinds():
             return self.afresh(train)
         model = self.whole.copy()
-        model.forget(*self._sample.rows(np.setdiff1d(np.arange(len(self._sample.truth)), train)))
+        model.forget(
+            *self._sample.rows(np.setdiff1d(np.arange(len(self._sample.truth)), train)), reweigh=False
+        )
         if not self._settings.plain:
             model.tune(*self._sample.rows(train))
         return model

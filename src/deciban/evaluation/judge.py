@@ -12,6 +12,7 @@ import numpy as np
 from deciban.core.decisions import STATUSES
 from deciban.errors import InputError
 from deciban.evaluation.metrics import Metrics, Tally, probability_of
+from deciban.evaluation.overlap import Overlap
 from deciban.evaluation.ranking import Floats, Ints, Ranking, Rankings
 from deciban.evaluation.rows import UNLABELLED, Positions, batches, model_of, one_row, size_of
 from deciban.evaluation.thresholds import Thresholds, thresholds_for
@@ -22,8 +23,6 @@ if TYPE_CHECKING:
 
 #: Classes that the model lacks are told apart up to this many.
 MOST_UNKNOWN = 1000
-#: Honest test rows repeat some training rows by chance. From this share on, it is pointed out.
-SEEN_SHARE = 0.2
 
 Place = Callable[[int], str]
 
@@ -54,8 +53,7 @@ class Evaluation:
     unlabelled: int
     #: {class that the model lacks: rows}. These count as errors.
     unknown_classes: dict[Any, int]
-    #: The estimated share of the rows that are training rows, if the model can tell.
-    share_seen: float | None
+    overlap: Overlap = field(repr=False)
     statuses: dict[str, int]
     #: None without a threshold.
     accepted: Accepted | None
@@ -77,9 +75,9 @@ class Evaluation:
         notes = []
         if self.unknown_classes:
             notes.append(f"{lacking(self.unknown_classes, self.model)} They count as errors.")
-        if looks_seen(self.share_seen):
+        if self.overlap.notable:
             notes.append(
-                f"About {self.share_seen:.0%} of these rows look like the model's own training rows, "
+                f"About {self.overlap.share:.0%} of these rows look like the model's own training rows, "
                 "so the figures flatter it. Judge it on rows that it has not learnt."
             )
         if self.unlabelled:
@@ -102,7 +100,7 @@ class Evaluation:
             "statuses": self.statuses,
             "unlabelled": self.unlabelled,
             "unknown_classes": {str(label): rows for label, rows in self.unknown_classes.items()},
-            "share_seen": self.share_seen,
+            "share_seen": self.overlap.share,
             "notes": self.notes,
         }
         if self.accepted is not None:
@@ -112,10 +110,6 @@ class Evaluation:
         if self.costs is not None:
             result["mean_cost"], result["mean_cost_of_likeliest"] = self.costs
         return result
-
-
-def looks_seen(share: float | None) -> bool:
-    return share is not None and share >= SEEN_SHARE
 
 
 def lacking(unknown: Mapping[Any, int], model: Model) -> str:
@@ -129,23 +123,6 @@ def lacking(unknown: Mapping[Any, int], model: Model) -> str:
     return f"The model lacks the class of {rows_text(sum(unknown.values()))}: {', '.join(named)}{more}."
 
 
-class Seen:
-    """The share of all batches that are a model's training rows."""
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._seen = self._rows = 0.0
-
-    def add(self, X: Any, rows: int) -> None:
-        if (share := self._model.share_seen(X)) is not None:
-            self._seen += share * rows
-            self._rows += rows
-
-    @property
-    def share(self) -> float | None:
-        return self._seen / self._rows if self._rows else None
-
-
 class Judge:
     """Takes batches of labelled rows, and keeps only totals and the `mistakes` most confident mistakes."""
 
@@ -154,7 +131,7 @@ class Judge:
         self._classes = model.classes
         self._positions = Positions(self._classes, MOST_UNKNOWN)
         self._tally = Tally(len(self._classes), MOST_UNKNOWN)
-        self._seen = Seen(model)
+        self._overlap = Overlap(model)
         self._statuses = np.zeros(len(STATUSES), dtype=np.int64)
         self._accepted = np.zeros(2, dtype=np.int64)
         self._cost = np.zeros(2)
@@ -175,7 +152,7 @@ class Judge:
             likeliest = np.where(chosen < 0, chosen, probabilities.argmax(axis=1))
             self._cost += [self._cost_of(truth, given) for given in (chosen, likeliest)]
         self._tally.add(probabilities, truth, chosen, likeliest)
-        self._seen.add(X, len(truth))
+        self._overlap.add(X, len(truth))
         self._statuses += np.bincount(decisions.statuses, minlength=len(STATUSES))
         sure = decisions.statuses == STATUSES.index("ok")
         self._accepted += [sure.sum(), (sure & (chosen == truth)).sum()]
@@ -219,7 +196,7 @@ class Judge:
             rankings=self._tally.rankings,
             unlabelled=self._unlabelled,
             unknown_classes={label: metrics.classes[label].rows for label in labels[len(self._classes) :]},
-            share_seen=self._seen.share,
+            overlap=self._overlap,
             statuses=dict(zip(STATUSES, self._statuses.tolist(), strict=True)),
             accepted=Accepted(*self._accepted.tolist()) if has_threshold else None,
             costs=None if self._costs is None else (chosen, likeliest),

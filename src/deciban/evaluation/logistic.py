@@ -40,7 +40,7 @@ class Logistic:
     def proba(self, fold: Fold, kinds: Mapping[str, str], split: Splitter) -> tuple[Floats, float]:
         """The test rows' probabilities, and the C that did best on `split` of the training rows."""
         features = self._features(fold.train, kinds)
-        regression = LogisticRegression(solver="newton-cg", tol=1e-5, max_iter=50, warm_start=True)
+        regression = LogisticRegression(solver="newton-cg", tol=3e-5, max_iter=50, warm_start=True)
         power = self._best_power(
             regression, features, split(fold.train), 1 if "text" in kinds.values() else 0
         )
@@ -96,7 +96,7 @@ class Logistic:
                 blocks += [_one_hot(part(moments)) for part in (pc.day_of_week, pc.hour, pc.month, pc.day)]
         room = MOST_COEFFICIENTS // self._classes // max(len(views), 1)
         blocks += [self._tf_idf(view, train, room) for view in views]
-        return sparse.hstack(blocks, format="csr", dtype=np.float64)
+        return sparse.hstack(blocks, format="csr", dtype=np.float32)
 
     def _tf_idf(self, view: tuple[str, str], train: Ints, room: int) -> Any:
         if view not in self._counts:

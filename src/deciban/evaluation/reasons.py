@@ -11,13 +11,12 @@ if TYPE_CHECKING:
 
 def by_strength(explained: Explanation) -> list[tuple[str, float]]:
     """(word or cell, log odds), strongest first. A word that recurs appears once, with its total."""
-    several = len({part.column for part in explained.parts}) > 1
     names: dict[tuple[str, str], str] = {}
     totals: dict[tuple[str, str], float] = defaultdict(float)
     for part in explained.parts:
         key = (part.column, part.text.casefold())
         if part.span is None:
-            names.setdefault(key, f"{part.column} = {part.text}" if several else part.text)
+            names.setdefault(key, f"{part.column} = {part.text}" if part.column else part.text)
         else:
             names.setdefault(key, part.text)
         totals[key] += part.log_odds

@@ -59,7 +59,7 @@ class Thresholds:
 
 
 def thresholds_for(wanted: float, rankings: Rankings, metrics: Metrics, classes: Sequence[Any]) -> Thresholds:
-    """For each class, the lowest threshold at which the share `wanted` of its decisions are right."""
+    """For each class, the lowest threshold at which the share `wanted` of its decisions are safely right."""
     if not 0 <= wanted <= 1:
         raise InputError(f"The wanted precision must be from 0 to 1, not {wanted}.")
     given = np.array([metrics.classes[c].predicted if c in metrics.classes else 0 for c in classes])
@@ -74,7 +74,11 @@ def _cut(wanted: float, ranked: Ranking, classes: list[Any]) -> Cut:
     enough = np.flatnonzero(ranked.precision >= wanted)
     if not len(enough):
         return Cut(classes, None, ranked.size, 0, 0)
-    last = enough[-1]
+    # A threshold that only just reaches the precision here would miss it on new rows more often than
+    # not. So it must be reached by one standard error (Wilson's bound), or come as near to that as can be.
+    hits, rows = ranked.hits[enough], ranked.rows[enough]
+    bound = (hits + 0.5 - np.sqrt(hits * (1 - hits / rows) + 0.25)) / (rows + 1)
+    last = enough[bound >= min(wanted, bound.max())][-1]
     above = float(ranked.thresholds[last])
     below = float(ranked.thresholds[last + 1]) if last + 1 < len(ranked.rows) else None
     threshold = 0.0 if below is None else shortest_between(below, above)

@@ -1,0 +1,66 @@
+"""Whether rows that should be new to a model are its own training rows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from deciban.core.model import Model
+
+#: It is pointed out when this share of the rows that ought to be new are not.
+NOTABLE = 0.2
+#: From this share on, the rows are taken to be training rows throughout.
+ALL = 0.98
+
+
+class Overlap:
+    """The share of some batches that a model has learnt, as far as its sketch of the training rows tells."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._seen = self._rows = 0.0
+        self._by_chance = _by_chance(model)
+
+    def add(self, X: Any, rows: int) -> bool:
+        """Returns whether this batch consists of training rows."""
+        share = self._model.share_seen(X)
+        if share is not None:
+            self._seen += share * rows
+            self._rows += rows
+        return self._beyond_chance(share) >= ALL
+
+    @property
+    def share(self) -> float | None:
+        return self._seen / self._rows if self._rows else None
+
+    @property
+    def notable(self) -> bool:
+        return self._beyond_chance(self.share) >= NOTABLE
+
+    @property
+    def total(self) -> bool:
+        return self._beyond_chance(self.share) >= ALL
+
+    def _beyond_chance(self, share: float | None) -> float:
+        """The share of the rows that ought to be new and are not. Gaps within the noise count as none."""
+        if share is None or share - self._by_chance < 3 * np.sqrt(self._variance()) + 0.05:
+            return 0.0
+        return (share - self._by_chance) / (1 - self._by_chance)
+
+    def _variance(self) -> float:
+        return self._by_chance * (1 - self._by_chance) / max(min(self._rows, self._model.rows / 2), 1)
+
+
+def _by_chance(model: Model) -> float:
+    """The share of new rows that would equal a training row anyway, as in a narrow table.
+
+    By Good and Turing's estimate, it is the share of the training rows that have a twin. Texts are
+    given no such allowance, because a repeated text flatters the model however it came about.
+    """
+    sketch = model.weights.sketch.table
+    if "text" in model.kinds().values() or not len(sketch):
+        return 0.0
+    copies = sketch.by_feature(sketch.values[:, 0])
+    return float(copies[copies > 1].sum() / copies.sum())
