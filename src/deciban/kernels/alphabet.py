@@ -114,6 +114,9 @@ def _joins(character: str) -> bool:
 def describe(code: int) -> tuple[int, int, str | None]:
     """A character's kind, its combining class, and its normal form: None if that depends on its neighbours."""
     character = chr(code)
+    # Han and Hangul are most of the characters that are ever asked about, and all are their own normal form.
+    if 0x4E00 <= code <= 0x9FFF or 0xAC00 <= code <= 0xD7A3:
+        return UNSPACED if code <= 0x9FFF else LETTER, 0, character
     normal = normalise(character)
     changes_before = normal and normal != character and (_joins(normal[0]) or kind(normal[0]) == MARK)
     alone = not (changes_before or _joins(character))
