@@ -6,7 +6,7 @@ import random
 import pytest
 
 from deciban.core.model import Model
-from deciban.mail.model import SETTINGS
+from deciban.mail.model import filter_settings
 from deciban.mail.verdicts import Cutoffs, judge
 from deciban.readers.mail import message_row
 from tests.mail import trials
@@ -18,7 +18,7 @@ def trial():
     row_of = functools.cache(message_row)
 
     def run(train, *tests):
-        model = Model(SETTINGS)
+        model = Model(filter_settings())
         for label in ("ham", "spam"):
             rows = [row_of(sample.raw) for sample in train if sample.label == label]
             model.learn(rows, [label] * len(rows))

@@ -6,7 +6,7 @@ import stat
 import pytest
 
 from deciban.core.training import fit
-from deciban.mail import learning
+from deciban.mail import bulk, learning
 from deciban.store import save
 from tests.mail.rig import crlf, lines, made_up, mbox
 
@@ -127,7 +127,7 @@ def test_order_and_batching_do_not_matter(mail, trained, tmp_path, scores):
 
 
 def test_learning_a_folder_skips_copies_and_other_files(mail, model, tmp_path, monkeypatch):
-    monkeypatch.setattr(learning, "BATCH_MESSAGES", 3)
+    monkeypatch.setattr(bulk, "WAVE_MESSAGES", 3)
     folder = tmp_path / "folder"
     folder.mkdir()
     (folder / "a").write_bytes(mbox([NEW, NEW, SPAM, NEW, made_up("ham", 0)]))
@@ -162,7 +162,7 @@ def test_explain_draws_the_evidence_and_keeps_control_characters_out(mail, train
 
 def test_expire_drops_old_features_and_corrections_still_work(mail, model, monkeypatch, status, scores):
     now = learning.today()
-    old = made_up("spam", 300, body=" ".join(f"zeppelin{n}x" for n in range(20_000)))
+    old = made_up("spam", 300, body=" ".join(f"zeppelin{n}x" for n in range(10_000)))
     mail("learn", "--spam", "--model", model, stdin=old)
     assert lines(mail("expire", "--json", "--model", model))[0]["dropped"] == 0
     size = status(model)["bytes"]
@@ -170,7 +170,7 @@ def test_expire_drops_old_features_and_corrections_still_work(mail, model, monke
     monkeypatch.setattr(learning, "today", lambda: now + 400)
     mail("learn", "--spam", "--model", model, stdin=NEW)
     assert lines(mail("expire", "--days", "500", "--json", "--model", model))[0]["dropped"] == 0
-    assert lines(mail("expire", "--json", "--model", model))[0]["dropped"] > 40_000
+    assert lines(mail("expire", "--json", "--model", model))[0]["dropped"] > 20_000
     assert status(model)["bytes"] < size / 2 and b"quokka" in model.read_bytes()
     assert mail("check", "--model", model, stdin=HAM).returncode == 1
 

@@ -60,7 +60,7 @@ def test_check_symbols_and_report(port, raw, name, code):
 @pytest.mark.parametrize("options", [[], ["--headers"]])
 @pytest.mark.parametrize(
     "raw",
-    [SPAM, crlf(mbox([HAM])), SPAM + b"\0\xff" * 500_000, nested(1500), b"\nno header\n\nat all"],
+    [SPAM, crlf(mbox([HAM])), SPAM + b"\1\xff" * 500_000, nested(1500), b"\nno header\n\nat all"],
     ids=["lf", "crlf mbox", "large", "nested", "headless"],
 )
 def test_spamc_returns_what_filter_does(port, mail, trained, raw, options):

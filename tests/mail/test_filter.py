@@ -123,7 +123,8 @@ def test_memory_does_not_follow_the_message(trained, tmp_path):
     os.truncate(source, 400 << 20)
     script = (
         "import sys; from deciban.cli import main; status = main(sys.argv[1:]);"
-        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0], file=sys.stderr); sys.exit(status)"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0], file=sys.stderr);"
+        "sys.exit(status)"
     )
     with source.open("rb") as stdin, copy.open("wb") as stdout:
         words = [sys.executable, "-c", script, "mail", "filter", "--model", trained]

@@ -3,7 +3,7 @@
 import pytest
 
 from deciban.mail import stamp
-from deciban.mail.learning import lesson
+from deciban.mail.bulk import lesson
 from deciban.readers.mail.message import LONGEST_BODY
 from tests.mail.rig import crlf, made_up, mbox
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from deciban.core.model import Model
-from deciban.mail.learning import lesson
-from deciban.mail.model import SETTINGS
+from deciban.mail.bulk import lesson
+from deciban.mail.model import filter_settings
 from deciban.mail.verdicts import Cutoffs, judge
 from deciban.readers.mail import message_row
 
@@ -76,7 +76,7 @@ def padded(train, test):
 
 def online(samples):
     """Our verdicts when each message is judged and then learnt."""
-    model, scored = Model(SETTINGS), []
+    model, scored = Model(filter_settings()), []
     for number, sample in enumerate(samples):
         identity, row = lesson(sample.raw)
         if number >= ONLINE_START:

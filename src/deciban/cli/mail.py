@@ -7,6 +7,7 @@ import functools
 import itertools
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -15,19 +16,17 @@ import click
 from deciban.cli import console
 from deciban.cli.options import PATH, PROBABILITY, json_option, together
 from deciban.errors import DecibanError, InputError, MissingFileError
-from deciban.mail import learning, stamp
-from deciban.mail.model import HAM, SPAM, default_path, require_filter
+from deciban.mail import bulk, learning, stamp
+from deciban.mail.model import HAM, SPAM, created, default_path, described, opened, require_filter
 from deciban.mail.verdicts import PATIENCE, UNSURE, Cutoffs, Verdict, judge, learnt, shortfall
 from deciban.readers.mail import mailboxes, message_row
 from deciban.readers.mail.mailboxes import Stored
 from deciban.readers.mail.message import LONGEST_READ
-from deciban.store import ModelFile
-from deciban.store.failures import owner
 
 #: bogofilter's exit statuses. Failures exit 3, or 75 from `filter`: see failures.py.
 STATUSES = {SPAM: 0, HAM: 1, UNSURE: 2}
-#: Messages that are scored at once.
-BATCH = 500
+#: From this many messages on, loading the whole model is quicker than finding the pages that they need.
+MANY = 10
 
 model_option = click.option(
     "--model",
@@ -92,17 +91,20 @@ def learn(spam: bool, ham: bool, paths: Sequence[str], path: str, as_json: bool)
     if spam == ham:
         raise click.UsageError("Give one of --spam and --ham.")
     label = SPAM if spam else HAM
-    with _lessons(paths, "Learning") as lessons, learning.created(path) as file:
-        tally = learning.learn(file, lessons, label)
+    tally = Counter(added=0, moved=0, repeated=0)
+    with bulk.Waves(_stored(paths)) as waves, created(path) as file:
+        for lessons in _lessons(waves):
+            tally.update(learning.learn(file, lessons, label))
         with file.reading() as model:
             counts, wanted = learnt(model), shortfall(model)
     if as_json:
-        console.say_json({"added": tally.added, "moved": tally.moved, "repeated": tally.repeated, **counts})
+        console.say_json({**tally, **counts})
         return
+    added, moved, repeated = tally.values()
     outcomes = [
-        f"Learnt {console.counted(tally.added + tally.moved, 'message')} as {label}",
-        f"{tally.moved:,} moved from {HAM if spam else SPAM}" if tally.moved else "",
-        f"{tally.repeated:,} already known" if tally.repeated else "",
+        f"Learnt {console.counted(added + moved, 'message')} as {label}",
+        f"{moved:,} moved from {HAM if spam else SPAM}" if moved else "",
+        f"{repeated:,} already known" if repeated else "",
     ]
     console.say(
         f"{'; '.join(filter(None, outcomes))}. {path} has {counts[HAM]:,} ham and {counts[SPAM]:,} spam."
@@ -117,13 +119,15 @@ def learn(spam: bool, ham: bool, paths: Sequence[str], path: str, as_json: bool)
 @json_option
 def forget(paths: Sequence[str], path: str, as_json: bool) -> None:
     """Take messages out of the model, as if they had never been learnt."""
-    with _lessons(paths, "Forgetting") as lessons, _opened(path) as file:
-        tally = learning.forget(file, lessons)
+    tally = Counter(forgotten=0, unknown=0)
+    with bulk.Waves(_stored(paths)) as waves, opened(path) as file:
+        for lessons in _lessons(waves):
+            tally.update(learning.forget(file, lessons))
     if as_json:
-        console.say_json({"forgotten": tally.forgotten, "unknown": tally.unknown})
+        console.say_json(tally)
         return
-    unknown = f"; {tally.unknown:,} not in the model" if tally.unknown else ""
-    console.say(f"Forgot {console.counted(tally.forgotten, 'message')}{unknown}.")
+    unknown = f"; {tally['unknown']:,} not in the model" if tally["unknown"] else ""
+    console.say(f"Forgot {console.counted(tally['forgotten'], 'message')}{unknown}.")
 
 
 @command.command()
@@ -138,23 +142,18 @@ def check(paths: Sequence[str], explain: bool, path: str, cutoffs: Cutoffs, as_j
     For one message the exit status is 0 for spam, 1 for ham and 2 for unsure. For several, or a folder,
     it is 0. A failure exits 3.
     """
-    messages = _stored(paths)
     names = []
-    with _opened(path) as file, contextlib.ExitStack() as stack:
-        # Rows are made as the messages are read, because they are bounded and the messages may be large.
-        rows = ((stored._replace(raw=b""), message_row(stored.raw)) for stored in messages)
-        batch = list(itertools.islice(rows, BATCH))
-        model = stack.enter_context(file.reading()) if len(batch) < 10 else file.snapshot()
+    with bulk.Waves(_stored(paths)) as waves, opened(path) as file, contextlib.ExitStack() as stack:
+        model = stack.enter_context(file.reading()) if waves.ahead < MANY else file.snapshot()
         require_filter(model, path)
         if wanted := shortfall(model):
-            console.note(f"{path}{owner(path)} needs {wanted} to give verdicts.")
-        while batch:
-            verdicts = judge(model, [row for _, row in batch], cutoffs)
-            for (stored, row), verdict in zip(batch, verdicts, strict=True):
-                explanation = model.explain(row) if explain and all(learnt(model).values()) else None
-                _report(stored, verdict, explanation, as_json)
+            console.note(f"{described(path)} needs {wanted} to give verdicts.")
+        explain &= all(learnt(model).values())
+        for wave in waves:
+            verdicts = judge(model, [lesson.row for _, lesson in wave], cutoffs)
+            for (stored, lesson), verdict in zip(wave, verdicts, strict=True):
+                _report(stored, verdict, model.explain(lesson.row) if explain else None, as_json)
                 names.append(verdict.name)
-            batch = list(itertools.islice(rows, BATCH))
     sys.exit(STATUSES[names[0]] if len(names) == 1 and not any(map(os.path.isdir, paths)) else 0)
 
 
@@ -171,7 +170,7 @@ def filter_(path: str, cutoffs: Cutoffs) -> None:
     first = next(blocks, b"")
     try:
         row = message_row(first)
-        with _opened(path, timeout=PATIENCE) as file, file.reading() as model:
+        with opened(path, timeout=PATIENCE) as file, file.reading() as model:
             require_filter(model, path)
             [verdict] = judge(model, [row], cutoffs)
     except Exception as error:  # whatever it was, the mail must go on
@@ -191,19 +190,19 @@ def filter_(path: str, cutoffs: Cutoffs) -> None:
 @json_option
 def status(path: str, cutoffs: Cutoffs, as_json: bool) -> None:
     """Show the model's file, what it has learnt, and the cut-offs."""
-    with _opened(path) as file, file.reading() as model:
+    with opened(path) as file, file.reading() as model:
         require_filter(model, path)
         counts, wanted, features = learnt(model), shortfall(model), model.summary()["features"]
         spam, ham = cutoffs.settled(model)
-    size, place, held = os.path.getsize(file.path), file.path, owner(file.path).strip(" ()")
+    size = os.path.getsize(file.path)
     if as_json:
-        facts = {"path": place, "owner": _user_of(place), "bytes": size, "features": features}
+        facts = {"path": file.path, "owner": _owner(file.path), "bytes": size, "features": features}
         classes = {"rows": sum(counts.values()), "classes": counts}
         console.say_json({**facts, **classes, "ready": not wanted, "spam_cutoff": spam, "ham_cutoff": ham})
         return
     verdicts = f"spam from {spam:.4g}, ham up to {ham:.4g}, unsure between"
     lines = [
-        ("Model", f"{place} ({held})"),
+        ("Model", described(file.path)),
         ("Learnt", f"{counts[HAM]:,} ham, {counts[SPAM]:,} spam"),
         ("Size", f"{console.counted(features, 'feature')}, {size / 1e6:,.1f} MB"),
         ("Verdicts", f"all unsure until it has learnt {wanted}" if wanted else verdicts),
@@ -224,7 +223,7 @@ def status(path: str, cutoffs: Cutoffs, as_json: bool) -> None:
 @json_option
 def expire(days: int, common: bool, path: str, as_json: bool) -> None:
     """Bound the file by dropping the rare features that have not been learnt for a long time."""
-    with _opened(path) as file:
+    with opened(path) as file:
         before, after = learning.expire(file, days, common)
     if as_json:
         console.say_json({"dropped": before - after, "features": after})
@@ -295,30 +294,13 @@ def serve(
         daemon.Daemon(service, daemon.Limits(max_size, max_connections, timeout)).serve(listener)
 
 
-def _opened(path: str, **options: Any) -> ModelFile:
+def _owner(path: str) -> str | None:
+    import pathlib
+
     try:
-        os.stat(os.path.expanduser(path))
-    except FileNotFoundError:
-        user = f" for the user {_user_of(None)}" if path == default_path() else ""
-        raise MissingFileError(
-            f"There is no model at {path}{user}. Name another with --model, or run 'deciban mail learn'."
-        ) from None
-    except OSError:
-        pass  # the store says what is wrong, and whose file it is
-    return ModelFile(path, **options)
-
-
-def _user_of(path: str | None) -> str:
-    """The name of the owner of `path`, or of this process."""
-    if sys.platform == "win32":
-        return os.environ.get("USERNAME", "")
-    import pwd
-
-    number = os.stat(path).st_uid if path else os.geteuid()
-    try:
-        return pwd.getpwuid(number).pw_name
-    except KeyError:
-        return str(number)
+        return pathlib.Path(path).owner()
+    except (KeyError, NotImplementedError):  # a user without a name; Windows
+        return None
 
 
 def _stored(paths: Sequence[str]) -> Iterator[Stored]:
@@ -340,31 +322,24 @@ def _stored(paths: Sequence[str]) -> Iterator[Stored]:
     )
 
 
-@contextlib.contextmanager
-def _lessons(paths: Sequence[str], title: str) -> Iterator[Iterator[learning.Lesson]]:
-    from deciban.cli.progress import Progress
-
-    messages = _stored(paths)
+def _lessons(waves: bulk.Waves) -> Iterator[list[bulk.Lesson]]:
+    """The messages of each wave, without the files that are not mail."""
     skipped: list[str] = []
-
-    def read() -> Iterator[learning.Lesson]:
-        count = 0
-        for stored in messages:
-            if lesson := learning.lesson(stored.raw):
-                count += 1
-                progress.update(count, detail=f"{count:,} messages")
-                yield lesson
-            elif stored.raw:
-                skipped.append(stored.place)
-        if skipped:
-            more = f" and {len(skipped) - 1:,} more" if len(skipped) > 1 else ""
-            cause = f"{skipped[0]}{more}: not mail, as there is no header such as From or Subject."
-            if not count:
-                raise InputError(cause)
-            console.note(f"Skipped {cause}")
-
-    with Progress(title, shown=bool(paths)) as progress:
-        yield read()
+    count = 0
+    for wave in waves:
+        skipped += [stored.place for stored, lesson in wave if lesson.identity is None]
+        if lessons := [lesson for _, lesson in wave if lesson.identity is not None]:
+            yield lessons
+        count += len(lessons)
+        if waves.ahead and sys.stderr.isatty():
+            console.note(f"{count:,} messages so far.")
+    if skipped:
+        more = f" and {len(skipped) - 1:,} more" if len(skipped) > 1 else ""
+        name = "standard input" if skipped[0] == "-" else skipped[0]
+        cause = f"{name}{more}: not mail, as there is no header such as From or Subject."
+        if not count:
+            raise InputError(cause)
+        console.note(f"Skipped {cause}")
 
 
 def _report(stored: Stored, verdict: Verdict, explanation: Any, as_json: bool) -> None:

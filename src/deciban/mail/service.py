@@ -13,8 +13,8 @@ from typing import IO
 
 from deciban.core.model import Model
 from deciban.errors import DecibanError
-from deciban.mail import learning, spamd, stamp
-from deciban.mail.model import HAM, SPAM, require_filter
+from deciban.mail import bulk, learning, spamd, stamp
+from deciban.mail.model import HAM, SPAM, created, opened, require_filter
 from deciban.mail.verdicts import PATIENCE, Cutoffs, Verdict, judge
 from deciban.readers.mail import message_row
 from deciban.readers.mail.message import LONGEST_READ
@@ -83,22 +83,22 @@ class Service:
             raise spamd.Refusal(spamd.UNAVAILABLE, "TELL is off; start the daemon with --allow-tell")
         label = spamd.told(request)
         with self._teaching:
-            lesson = learning.lesson(message.read(LONGEST_READ))
-            if lesson is None:
+            lesson = bulk.lesson(message.read(LONGEST_READ))
+            if lesson.identity is None:
                 raise spamd.Refusal(spamd.DATAERR, "Not a message")
             try:
-                with learning.created(self.path) as file:
+                with created(self.path) as file:
                     tally = (
                         learning.learn(file, [lesson], label) if label else learning.forget(file, [lesson])
                     )
             except DecibanError as error:
                 log.error("%s", error)
                 raise spamd.Refusal(spamd.TEMPFAIL, "The model cannot be changed; see the log") from error
-        return spamd.tell_reply(label, bool(tally.added or tally.moved or tally.forgotten))
+        return spamd.tell_reply(label, any(tally[key] for key in ("added", "moved", "forgotten")))
 
     def _opened(self) -> ModelFile:
         if self._file is None:
-            self._file = ModelFile(self.path, timeout=PATIENCE, threads=1)
+            self._file = opened(self.path, timeout=PATIENCE, threads=1)
         return self._file
 
     @contextlib.contextmanager

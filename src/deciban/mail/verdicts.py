@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from deciban.core.model import Model
 from deciban.errors import InputError, MissingFileError
 from deciban.mail.model import HAM, SPAM
-from deciban.store import BusyError
+
+if TYPE_CHECKING:
+    from deciban.core.model import Model
 
 UNSURE = "unsure"
 #: The messages of each class that a model needs before it gives verdicts.
@@ -41,7 +42,7 @@ class Verdict(NamedTuple):
         """The verdict on a message that could not be scored."""
         if isinstance(error, MissingFileError):
             return cls(UNSURE, reason="no-model")
-        return cls(UNSURE, reason="model-locked" if isinstance(error, BusyError) else "error")
+        return cls(UNSURE, reason="model-locked" if isinstance(error, TimeoutError) else "error")
 
 
 @dataclass(frozen=True)

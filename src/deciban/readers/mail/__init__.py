@@ -6,13 +6,16 @@ import itertools
 from collections.abc import Iterator
 from typing import IO, TYPE_CHECKING
 
-from deciban.core.settings import Settings
 from deciban.readers.mail.columns import COLUMNS, row_of
 from deciban.readers.mail.mailboxes import PathLike, looks_like_mail, starts_like_mail, stored_at, stored_in
 from deciban.readers.mail.message import Message
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from deciban.core.settings import Settings
+
+    MAIL_SETTINGS: Settings
 
 __all__ = [
     "MAIL_KINDS",
@@ -26,10 +29,18 @@ __all__ = [
 ]
 
 MAIL_KINDS = dict.fromkeys(COLUMNS, "text")
-#: Runs of characters add nothing to the words of mail.
-MAIL_SETTINGS = Settings(characters=False)
 
 _TABLE_ROWS = 1000
+
+
+def __getattr__(name: str) -> Settings:
+    """MAIL_SETTINGS is made on first use, because reading mail needs no NumPy."""
+    if name != "MAIL_SETTINGS":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from deciban.core.settings import Settings
+
+    # Runs of characters add nothing to the words of mail.
+    return Settings(characters=False)
 
 
 def message_row(raw: bytes) -> dict[str, str]:

@@ -98,9 +98,10 @@ def stored_at(path: PathLike) -> Iterator[Stored]:
             raise InputError(
                 f"{path} holds no messages. Name the mailboxes in it, such as {entries[0].path}."
             )
+        single = maildir or os.path.basename(folder) in ("cur", "new")
         for file in files:
             try:
-                yield from _of_file(file, single=maildir or os.path.basename(folder) in ("cur", "new"))
+                yield from _of_file(file, single)
             except MissingFileError:  # a mail program has moved it since the folder was listed
                 continue
 
@@ -108,9 +109,9 @@ def stored_at(path: PathLike) -> Iterator[Stored]:
 def stored_in(stream: IO[bytes], name: str, single: bool = False) -> Iterator[Stored]:
     """The messages of an mbox, or the one message that the stream is."""
     head = stream.read(_BLOCK)
-    start = head.removeprefix(codecs.BOM_UTF8)
-    if single or not start.startswith(b"From "):
-        yield Stored(name, None, head + stream.read(LONGEST_READ) if len(head) == _BLOCK else head)
+    whole, start = len(head) < _BLOCK, head.removeprefix(codecs.BOM_UTF8)
+    if single or not start.startswith(b"From ") or (whole and b"\nFrom " not in start):
+        yield Stored(name, None, head if whole else head + stream.read(LONGEST_READ))
         return
     messages = _split(stream, start)
     first, second = next(messages), next(messages, None)

@@ -56,7 +56,8 @@ class Message:
             if b"\r" in raw:
                 raw = _CARRIAGE_RETURNS.sub(b"\n", raw).replace(b"\r", b"\n")
         # An mbox quotes these lines, and not every reader of one takes the quoting off again.
-        raw = _QUOTED_FROM.sub(b"\nFrom ", b"\n" + raw)[1:]
+        if b">From " in raw:
+            raw = _QUOTED_FROM.sub(b"\nFrom ", b"\n" + raw)[1:]
         fields, body = header_fields(raw, SENT_FIELDS, MOST_REPEATS, True)
         self.fields = [
             (name, _FILTER_TAGS.sub(b"", value) if name == "subject" else value) for name, value in fields

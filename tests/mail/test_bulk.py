@@ -1,0 +1,62 @@
+"""Reading in worker processes gives what reading in one does. Each case runs in a process without threads."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.mail.rig import lines, made_up, mbox, run
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has workers")
+
+PREPARATION = """
+import os, sys
+from deciban.mail import bulk
+from deciban.readers.mail.mailboxes import Stored
+messages = [Stored("-", n, b"Subject: %d\\n\\n%b" % (n, b"word " * 400)) for n in range(1000)]
+wanted = [bulk.lesson(stored.raw) for stored in messages]
+bulk.WAVE_MESSAGES, bulk._cores, parent, fork, forks = 400, lambda: 3, os.getpid(), os.fork, []
+os.fork = lambda: forks.append(1) or fork()
+"""
+READ_ALL = """
+with bulk.Waves(iter(messages)) as waves:
+    found = [(stored.number, lesson) for wave in waves for stored, lesson in wave]
+assert found == list(enumerate(wanted))
+"""
+NONE_LEFT = """
+try:
+    os.wait()
+except ChildProcessError:
+    print(len(forks))
+"""
+
+
+@pytest.mark.parametrize(
+    ("case", "forks"),
+    [
+        (READ_ALL, 8),
+        (
+            "real = bulk.lesson; bulk.lesson = lambda r: real(r) if os.getpid() == parent else os._exit(9)"
+            + READ_ALL,
+            8,
+        ),
+        ("def fork(): raise BlockingIOError" + READ_ALL, 8),
+        ("with bulk.Waves(iter(messages)): pass", 3),
+    ],
+    ids=["all is well", "workers die", "no more processes", "left early"],
+)
+def test_waves(case, forks):
+    result = subprocess.run(
+        [sys.executable, "-c", PREPARATION + case + NONE_LEFT], capture_output=True, timeout=60
+    )
+    assert (result.stdout, result.stderr) == (b"%d\n" % forks, b"")
+
+
+def test_the_commands_in_bulk(tmp_path):
+    options = {"env": {**os.environ, "DECIBAN_MAIL_MODEL": str(tmp_path / "mail.model")}}
+    boxes = {label: mbox(made_up(label, n) for n in range(300)) for label in ("ham", "spam")}
+    for label, box in boxes.items():
+        assert lines(run("learn", f"--{label}", "--json", "-", stdin=box, **options))[0]["added"] == 300
+    checked = lines(run("check", "--json", "-", stdin=b"".join(boxes.values()), **options))
+    assert [line["verdict"] for line in checked] == ["ham"] * 300 + ["spam"] * 300
