@@ -107,7 +107,11 @@ def _columns(model: Model) -> list[Json]:
     kinds, weights, columns = model.kinds(), browse.column_weights(model), []
     for name, likelihood in model.summary()["columns"].items():
         # Several number columns of the input may be one column of counts in the model.
-        kind = "number" if model.tally.columns.get(name) is None or model.tally.columns[name].sources else kinds[name]
+        kind = (
+            "number"
+            if model.tally.columns.get(name) is None or model.tally.columns[name].sources
+            else kinds[name]
+        )
         weight = weights.get(name, weights.get("counts", 1.0))
         column = {"name": name, "kind": kind, "likelihood": likelihood, "weight": weight}
         column["charted"] = kinds.get(name) in ("category", "number", "date")
@@ -137,7 +141,9 @@ def overview(request: Request, body: About) -> Json:
     if body.toy:
         rows, labels = toys.rows_of(body.toy)
         same = collections.Counter(zip((tuple(row.values()) for row in rows), labels, strict=True))
-        found["training"] = [{"cells": cells, "label": label, "times": n} for (cells, label), n in same.items()]
+        found["training"] = [
+            {"cells": cells, "label": label, "times": n} for (cells, label), n in same.items()
+        ]
     return {"model": found}
 
 
@@ -147,7 +153,9 @@ def _matrix_row(text: Any, width: int) -> Floats:
     for word in str(text).replace(",", " ").split():
         found = re.fullmatch(r"([0-9]{1,18})(?::([0-9]{1,18}(?:\.[0-9]*)?)?)?", word)
         if found is None or int(found[1]) >= width:
-            raise InputError(f"{quoted(word)} is not PLACE or PLACE:COUNT, with a place from 0 to {width - 1:,}.")
+            raise InputError(
+                f"{quoted(word)} is not PLACE or PLACE:COUNT, with a place from 0 to {width - 1:,}."
+            )
         row[int(found[1])] += float(found[2] or 1)
     return row
 
@@ -194,6 +202,7 @@ def answer(request: Request, body: Question) -> Json:
         "working": views.working(found, (left, right), _class_rows(model), product, several),
         "settings": {
             "alpha": own.settings.smoothing,
+            "untuned": own.settings.smoothing != model.settings.smoothing,
             "prior": {"label": names[1], "probability": math.exp(own.scorer.starts[0, right])},
             "counting": next((read_as[name] for name in read_as if kinds.get(name) == "text"), None),
         },
@@ -235,8 +244,14 @@ def search(request: Request, body: Search) -> Json:
     names = [name_of(label) for label in model.classes]
     for feature in browse.search(model, body.query, FEATURES_FOUND):
         likelihoods = _likelihoods(model, feature)
-        shown = np.argsort(-likelihoods, kind="stable")[:5].tolist() if len(names) > 2 else range(len(names))[::-1]
-        classes = [{"label": names[at], "likelihood": likelihoods[at], "count": feature.counts[at]} for at in shown]
+        shown = (
+            np.argsort(-likelihoods, kind="stable")[:5].tolist()
+            if len(names) > 2
+            else range(len(names))[::-1]
+        )
+        classes = [
+            {"label": names[at], "likelihood": likelihoods[at], "count": feature.counts[at]} for at in shown
+        ]
         features.append({"column": feature.column, "name": feature.name, "classes": classes})
     return {"features": features}
 
@@ -247,7 +262,9 @@ def telling(request: Request, body: Telling) -> Json:
     model, classes = _model(request, body), []
     for label, features in browse.telling(model, 10, [model.named(name) for name in body.classes]).items():
         at = model.classes.index(label)
-        lines = [{"column": f.column, "name": f.name, "decibans": views.decibans(f.log_odds[at])} for f in features]
+        lines = [
+            {"column": f.column, "name": f.name, "decibans": views.decibans(f.log_odds[at])} for f in features
+        ]
         classes.append({"label": name_of(label), "features": lines})
     return {"classes": classes}
 
@@ -257,7 +274,9 @@ def chart(model: Model, column: str, first: list[int]) -> Json:
     largest = np.argsort(-_class_rows(model), kind="stable")[:CLASSES_CHARTED].tolist()
     shown = sorted(list(dict.fromkeys(first + largest))[:CLASSES_CHARTED])
     kept = len(values) if kind == "number" else VALUES_CHARTED
-    series = [{"label": name_of(model.classes[at]), "likelihoods": likelihoods[:kept, at].tolist()} for at in shown]
+    series = [
+        {"label": name_of(model.classes[at]), "likelihoods": likelihoods[:kept, at].tolist()} for at in shown
+    ]
     return {"kind": kind, "values": values[:kept], "series": series, "more": len(values) > kept}
 
 

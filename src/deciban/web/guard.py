@@ -94,13 +94,17 @@ class Guard:
         if not self._is_own(host):
             return refusal(403, "The Host header is not a name of this server. To add one, use --allow-host.")
         if b"origin" in headers and not self._is_same_origin(headers[b"origin"].decode("latin-1"), host):
-            return refusal(403, "The Origin header names another site, and other sites may not use this server.")
+            return refusal(
+                403, "The Origin header names another site, and other sites may not use this server."
+            )
         if not path.startswith("/v1"):
             return None
         scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
         if scheme.lower() != b"bearer" or not hmac.compare_digest(token.strip(), self._token):
             cause = "The token is wrong." if token else "The token is missing."
-            remedy = "Send 'Authorization: Bearer TOKEN', with DECIBAN_TOKEN or the token of the start-up link."
+            remedy = (
+                "Send 'Authorization: Bearer TOKEN', with DECIBAN_TOKEN or the token of the start-up link."
+            )
             return refusal(401, f"{cause} {remedy}", {"WWW-Authenticate": "Bearer"})
         if float(headers.get(b"content-length", 0)) > limits.BODY_BYTES:
             return refusal(413, TOO_LARGE)

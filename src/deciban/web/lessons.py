@@ -53,18 +53,20 @@ class Weighing(wire.Body):
 @router.post("/rule", response_model=None)
 def rule(request: Request, body: Tests) -> Json:
     """Bayes' rule for each test in turn, as odds and as a count of people."""
-    chance, ill, healthy = body.prior, CROWD * body.prior, CROWD * (1 - body.prior)
-    stages = [{"title": "Take a million people", "ill": ill, "healthy": healthy, "share_ill": chance}]
+    chance, sick, healthy = body.prior, CROWD * body.prior, CROWD * (1 - body.prior)
+    stages = [{"title": "Take a million people", "sick": sick, "healthy": healthy, "share_sick": chance}]
     parts = []
     for ordinal, positive in zip(("first", "second"), body.results, strict=False):
         result = "positive" if positive else "negative"
-        if_ill, if_healthy = (rate if positive else 1 - rate for rate in (body.sensitivity, body.false_alarms))
-        chance, ill, healthy = posterior(chance, if_ill, if_healthy), ill * if_ill, healthy * if_healthy
+        if_sick, if_healthy = (
+            rate if positive else 1 - rate for rate in (body.sensitivity, body.false_alarms)
+        )
+        chance, sick, healthy = posterior(chance, if_sick, if_healthy), sick * if_sick, healthy * if_healthy
         title = f"Keep those whose {ordinal} test is {result}"
-        stages.append({"title": title, "ill": ill, "healthy": healthy, "share_ill": chance})
-        parts.append(Part("", f"a {result} test", math.log(if_ill / if_healthy)))
+        stages.append({"title": title, "sick": sick, "healthy": healthy, "share_sick": chance})
+        parts.append(Part("", f"a {result} test", math.log(if_sick / if_healthy)))
     prior = math.log(body.prior / (1 - body.prior))
-    return {"walk": views.walk(prior, parts, ["healthy", "ill"], 2, False), "stages": stages}
+    return {"walk": views.walk(prior, parts, ["healthy", "sick"], 2, False), "stages": stages}
 
 
 def _mails() -> Model:
@@ -123,9 +125,16 @@ def mistakes(request: Request, body: Mistake) -> Json:
     """One text scored with the right smoothing and with a wrong one."""
     model = _mails()
     found = model.explain(body.text)
-    above, below = {"too_much": (body.alpha, body.alpha), "numerator": (1, 0), "unknown": (1, 1)}[body.mistake]
+    above, below = {"too_much": (body.alpha, body.alpha), "numerator": (1, 0), "unknown": (1, 1)}[
+        body.mistake
+    ]
     return {
         "pair": model.classes,
+        "prior": {
+            "word": "Prior",
+            "fractions": [[rows, model.rows] for rows in model.class_rows.values()],
+            "decibans": views.decibans(found.log_priors[1] - found.log_priors[0]),
+        },
         "right": _scored(model, found, 1, 1) | {"answer": views.answer("plain", found, found.joint)},
         "wrong": _scored(model, found, above, below, skip_unknown=body.mistake != "unknown"),
     }

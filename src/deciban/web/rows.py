@@ -30,7 +30,9 @@ _ROW = {
 }
 # These are checked below, because pydantic would report a failure once for each member of the union.
 Row = Annotated[Any, WithJsonSchema(_ROW)]
-AnyLabel = Annotated[Any, WithJsonSchema({"anyOf": [{"type": name} for name in ("string", "number", "boolean")]})]
+AnyLabel = Annotated[
+    Any, WithJsonSchema({"anyOf": [{"type": name} for name in ("string", "number", "boolean")]})
+]
 
 
 def name_of(label: Label) -> str:
@@ -43,7 +45,9 @@ def label_for(model: Model, given: Any, place: str) -> Label:
     if isinstance(given, str) and given:
         return model.named(given)
     if not isinstance(given, int | float) or not abs(given) <= sys.float_info.max:
-        raise InputError(f"{place} is {quoted(given)}, but a label is a number, a boolean or a string of text.")
+        raise InputError(
+            f"{place} is {quoted(given)}, but a label is a number, a boolean or a string of text."
+        )
     classes = model.classes
     if not classes or not isinstance(classes[0], str):
         return given
@@ -75,7 +79,9 @@ def check_length(row: Any, classes: int) -> None:
 
 def _check_cell(cell: Any, place: str) -> None:
     if isinstance(cell, dict) or (isinstance(cell, list) and not all(isinstance(each, str) for each in cell)):
-        raise InputError(f"{place} is nested. A cell is a string, a number, a boolean, null or a list of tokens.")
+        raise InputError(
+            f"{place} is nested. A cell is a string, a number, a boolean, null or a list of tokens."
+        )
     if isinstance(cell, int | float) and abs(cell) > sys.float_info.max:
         raise InputError(f"{place} is too large a number.")
 
@@ -96,18 +102,28 @@ def rows_for(model: Model, rows: list[Any], learning: bool = False, place: str =
     not_evidence = {model.meta.get("label"), model.meta.get("id"), *model.settings.ignore}
     column = model.text_column() if str in forms and kinds else "text"
     if column is None:
-        raise InputError(f"The model has no text column, so a row must be an object. Its columns are {listed(kinds, 30)}.")
+        raise InputError(
+            f"The model has no text column, so a row must be an object. Its columns are {listed(kinds, 30)}."
+        )
     records, new = [], set()
     for at, row in enumerate(rows):
         if not isinstance(row, str | dict | None):
-            raise InputError(f"{place.format(at)} is {quoted(row)}. A row is a string or an object, or all are lists.")
+            raise InputError(
+                f"{place.format(at)} is {quoted(row)}. A row is a string or an object, or all are lists."
+            )
         cells = {column: row} if isinstance(row, str) else row or {}
-        record = {name: cell for name, cell in cells.items() if name in known or (learning and name not in not_evidence)}
+        record = {
+            name: cell
+            for name, cell in cells.items()
+            if name in known or (learning and name not in not_evidence)
+        }
         for name, cell in record.items():
             if not isinstance(cell, str):
                 _check_cell(cell, f"In {place.format(at)}, the column {quoted(name)}")
         new |= record.keys() - known
         records.append(record)
     if len(new) > limits.NEW_COLUMNS:
-        raise HTTPException(413, f"A request may add {limits.NEW_COLUMNS} columns, but this one has {len(new):,} new ones.")
+        raise HTTPException(
+            413, f"A request may add {limits.NEW_COLUMNS} columns, but this one has {len(new):,} new ones."
+        )
     return records

@@ -80,7 +80,9 @@ def access_for(host: str, private: bool, names: Iterable[str], token: str | None
     proxies = {name.lower() for name in names}
     for name in proxies:
         if not host_name(name):
-            raise InputError(f"--allow-host takes a bare host name, such as models.example.org, not '{name}'.")
+            raise InputError(
+                f"--allow-host takes a bare host name, such as models.example.org, not '{name}'."
+            )
         allowed.add(host_name(name))
     return Access(token or secrets.token_hex(24), frozenset(allowed - {""}), frozenset(proxies), not private)
 

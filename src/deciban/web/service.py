@@ -142,8 +142,14 @@ def _examples(model: Model, body: Update) -> dict[str, Any]:
     check_size(body.rows)
     for name, values in (("labels", body.labels), ("ids", body.ids)):
         if values is not None and len(values) != len(body.rows):
-            raise InputError(f"There are {len(body.rows):,} rows but {len(values):,} {name}. Give one for each row.")
-    return {"X": rows_for(model, body.rows, learning=True), "y": labels_for(model, body.labels), "ids": body.ids}
+            raise InputError(
+                f"There are {len(body.rows):,} rows but {len(values):,} {name}. Give one for each row."
+            )
+    return {
+        "X": rows_for(model, body.rows, learning=True),
+        "y": labels_for(model, body.labels),
+        "ids": body.ids,
+    }
 
 
 @router.post("/learn", response_model=Learnt)
@@ -153,7 +159,13 @@ async def learn(request: Request, body: Update) -> dict[str, Any]:
     def change(model: Model) -> dict[str, Any]:
         examples = _examples(model, body)
         added, moved, repeated, _ = model.learn(**examples) if body.rows else (0, 0, 0, 0)
-        return {"added": added, "moved": moved, "repeated": repeated, "rows": model.rows, "classes": model.class_rows}
+        return {
+            "added": added,
+            "moved": moved,
+            "repeated": repeated,
+            "rows": model.rows,
+            "classes": model.class_rows,
+        }
 
     return await served_by(request).update(change)
 

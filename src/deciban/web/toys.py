@@ -38,6 +38,8 @@ def weighing(grams: float, copies: int) -> dict[str, float]:
 @functools.cache
 def crate_model(copies: int) -> Model:
     """The fruits' weights are evenly spaced quantiles, so the crate is the same at every start."""
-    fruits = [(name, curve.inv_cdf((i + 0.5) / FRUITS)) for name, curve in CRATE.items() for i in range(FRUITS)]
+    fruits = [
+        (name, curve.inv_cdf((i + 0.5) / FRUITS)) for name, curve in CRATE.items() for i in range(FRUITS)
+    ]
     rows = [weighing(grams, copies) for _, grams in fruits]
     return fit(rows, [name for name, _ in fruits], Settings(likelihood="gaussian"), threads=1)

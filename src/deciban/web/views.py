@@ -64,7 +64,7 @@ def answer(mode: str, decision: Decision, scores: Floats) -> Json:
     top, others = [], None
     if decision.probabilities is not None:
         labels, values = list(decision.probabilities), list(decision.probabilities.values())
-        order = ranked(decision, scores) if len(labels) > 2 else [1, 0]
+        order = ranked(decision, scores)
         shown = order if len(order) <= CLASSES_SHOWN else order[: CLASSES_SHOWN - 1]
         if decision.label is not None and labels.index(decision.label) not in shown:
             shown[-1] = labels.index(decision.label)
@@ -98,7 +98,9 @@ def walk(prior: float, parts: Sequence[Part], names: Sequence[str], classes: int
     kept = _strongest([part.log_odds for part in parts], STEPS_SHOWN)
     for part in (parts[at] for at in sorted(kept)):
         kind = "evidence" if part.known or part.log_odds else "unknown"
-        step(kind, part.log_odds, part.text, part.column if columns and part.column else None, known=part.known)
+        step(
+            kind, part.log_odds, part.text, part.column if columns and part.column else None, known=part.known
+        )
     if rest := [part.log_odds for at, part in enumerate(parts) if at not in kept]:
         step("rest", sum(rest), times=len(rest))
     return {"pair": names, "among_many": classes > 2, "steps": steps}
@@ -108,7 +110,9 @@ def cells(parts: Sequence[Part]) -> list[Json]:
     """The evidence of each column, and of each stretch of its text."""
     found: dict[str, Json] = {}
     for part in parts:
-        cell = found.setdefault(part.column, {"column": part.column, "decibans": 0.0, "known": False, "marks": []})
+        cell = found.setdefault(
+            part.column, {"column": part.column, "decibans": 0.0, "known": False, "marks": []}
+        )
         cell["decibans"] += part.decibans
         cell["known"] |= part.known or bool(part.log_odds)
         if part.span is not None and len(cell["marks"]) < WORDS_TINTED:
@@ -133,7 +137,9 @@ def _line(term: Term, pair: Pair, columns: bool) -> Json:
         fraction = term.fraction and [float(term.fraction[0][at]), float(term.fraction[1][at])]
         likelihood = fraction[0] / fraction[1] if fraction and fraction[1] else _exp(term.logs[at])
         count = None if term.counts is None else float(term.counts[at])
-        sides.append({"count": count, "fraction": fraction, "likelihood": likelihood, "log": float(term.logs[at])})
+        sides.append(
+            {"count": count, "fraction": fraction, "likelihood": likelihood, "log": float(term.logs[at])}
+        )
     return {
         "column": term.column if columns and term.column else None,
         "feature": term.feature[:200],
@@ -172,5 +178,7 @@ def working(found: Explanation, pair: Pair, rows: Floats, product: bool, columns
         "log_scores": [float(found.joint[at]) for at in pair],
         "calibration": next((part.decibans for part in found.parts if not part.column), None),
         "probabilities": _probabilities(found, found.joint, pair),
-        "others": math.fsum(p for at, p in enumerate(chances) if at not in pair) if len(chances) > 2 else None,
+        "others": math.fsum(p for at, p in enumerate(chances) if at not in pair)
+        if len(chances) > 2
+        else None,
     }

@@ -31,6 +31,8 @@ export function bar(label, share, text, kind) {
 export function answerCard(answer, pair, { title, about, trouble } = MODES[answer.mode]) {
   const [status, meaning] = STATUSES[answer.status] ?? [];
   const chosen = answer.top.find((each) => each.label === answer.label);
+  // Two classes keep their places, the right-hand one first, so that the bars don't swap while one types.
+  const top = answer.top.length === 2 ? answer.top.toSorted((a, b) => pair.indexOf(b.label) - pair.indexOf(a.label)) : answer.top;
   const stated = answer.status === "ok" || answer.status === "unsure";
   return html(
     "section.card.answer",
@@ -42,7 +44,7 @@ export function answerCard(answer, pair, { title, about, trouble } = MODES[answe
     ),
     html(
       "div.bars",
-      answer.top.map(({ label, probability }) => bar(label, probability, format.percent(probability), sideOf(label, pair))),
+      top.map(({ label, probability }) => bar(label, probability, format.percent(probability), sideOf(label, pair))),
       answer.others && bar(`${format.count(answer.others.classes)} others`, answer.others.probability, format.percent(answer.others.probability), "level"),
     ),
     meaning && html("p.status", stated && html("strong", `${status}. `), trouble ?? meaning),

@@ -1,6 +1,6 @@
 // The odds axis: a marker starts at the prior, and each piece of evidence moves it by its factor.
 
-import { button, card, fill, html, icon, named } from "./dom.js";
+import { button, card, columnOf, fill, html, icon, named } from "./dom.js";
 import * as format from "./format.js";
 
 const PLAY = "M4 2.5v11l9-5.5z";
@@ -19,6 +19,7 @@ function reachOf(steps) {
 
 function tickText(decibans) {
   const exponent = Math.abs(decibans) / 10;
+  if (exponent === Infinity) return decibans < 0 ? "1:∞" : "∞:1";
   if (!Number.isInteger(exponent)) return "";
   const size = exponent <= 3 ? format.count(10 ** exponent) : exponent < 1e4 ? format.powerOfTen(exponent) : "huge";
   return decibans < 0 ? `1:${size}` : `${size}:1`;
@@ -27,7 +28,7 @@ function tickText(decibans) {
 function title(step) {
   if (step.kind === "prior") return "Prior";
   if (step.kind === "rest") return format.plural(step.times, "weaker piece");
-  return [step.column !== null && html("bdi.column", step.column, " "), html("bdi", { class: step.known ? "" : "unknown" }, step.text)];
+  return [step.column !== null && columnOf(step.column), html("bdi", { class: step.known ? "" : "unknown" }, step.text)];
 }
 
 function stepRow(step, before, place) {
@@ -107,10 +108,13 @@ export function oddsAxis(chooser) {
 
   function show(given) {
     walk = given;
-    const reach = reachOf(walk.steps);
+    // Infinite odds go to the very end of the axis, well past all others.
+    const endless = walk.steps.some((each) => Math.abs(Number(each.total)) === Infinity);
+    const reach = reachOf(walk.steps) * (endless ? 2 : 1);
+    const tick = (k) => html("span", { style: { left: `${place(k * reach)}%` } }, tickText(endless && Math.abs(k) === 1 ? k * Infinity : k * reach));
     place = (decibans) => 50 + 50 * Math.max(-1, Math.min(1, Number(decibans) / reach || 0));
     fill(ends, html("span.left", "←", named(walk.pair[0])), html("span.right", named(walk.pair[1]), "→"));
-    fill(ticks, [-1, -0.5, 0, 0.5, 1].map((k) => html("span", { style: { left: `${place(k * reach)}%` } }, tickText(k * reach))));
+    fill(ticks, [-1, -0.5, 0, 0.5, 1].map(tick));
     fill(rows, walk.steps.map((each, i) => stepRow(each, i ? walk.steps[i - 1].total : 0, place)));
     for (const control of [play, step, reset]) control.disabled = walk.steps.length < 2;
     pause();

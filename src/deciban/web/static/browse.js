@@ -3,7 +3,7 @@
 import { bar, sideOf } from "./answers.js";
 import { post, refresher } from "./api.js";
 import { curves } from "./curves.js";
-import { button, card, fill, html, named } from "./dom.js";
+import { button, card, columnOf, fill, html, named } from "./dom.js";
 import * as format from "./format.js";
 import { picker, problemLine } from "./inputs.js";
 
@@ -18,7 +18,7 @@ function likelihoodBars(entries, pair, longest = Math.max(...entries.map((entry)
 
 function wordsCards(overview, names, pair) {
   const several = overview.columns.length > 1;
-  const featureName = (feature) => [several && html("bdi.column", feature.column, " "), html("bdi.feature", feature.name)];
+  const featureName = (feature) => [several && columnOf(feature.column), html("bdi.feature", feature.name)];
   const found = html("div.found", { "aria-live": "polite" });
   const box = html("input", { type: "search", "aria-label": "Search the model", placeholder: "A word, or the start of one", maxlength: 200, spellcheck: "false" });
   const problem = problemLine();
@@ -26,8 +26,9 @@ function wordsCards(overview, names, pair) {
   const search = refresher(searching, problem, async () => {
     const query = box.value.trim();
     const { features } = query ? await post("explore/search", { query }) : { features: [] };
-    const nothing = query ? ["The model has never seen ", html("b", named(query)), ", so it is no evidence either way."] : "See a word’s likelihood in each class, and how many rows have it.";
-    fill(found, features.length ? features.map((each) => html("div.group", html("h3", featureName(each)), likelihoodBars(each.classes, pair))) : html("p.hint", nothing));
+    const nothing = query ? ["No word or value that the model knows begins with ", html("b", named(query)), "."] : "See a word’s likelihood in each class, and how many rows have it.";
+    const groups = features.map((each) => html("div.group", html("h3", featureName(each)), likelihoodBars(each.classes, pair)));
+    fill(found, groups, html("p.hint", groups.length ? "Each bar is a likelihood. Smoothing keeps it above zero in a class that has no such row." : nothing));
   });
   box.addEventListener("input", search);
   search();
@@ -36,7 +37,7 @@ function wordsCards(overview, names, pair) {
   const lists = html("div.telling-lists");
   const tellingProblem = problemLine();
   const classPicker = names.length > 2 && picker("Class", names, (name) => ((chosen = [name, chosen.find((each) => each !== name)]), tell()));
-  const telling = card(".telling", "The most telling features", classPicker?.element, lists, tellingProblem, html("p.hint", "Each factor is for that class against all the rest."));
+  const telling = card(".telling", "The most telling features", classPicker?.element, lists, tellingProblem, html("p.hint", "Ranked by how strongly and how often each speaks for its class. The factor is against all other classes."));
   const lookUp = (feature) => () => ((box.value = feature.name), search(), box.scrollIntoView({ block: "nearest" }));
   const tell = refresher(telling, tellingProblem, async () => {
     const { classes } = await post("explore/telling", { classes: chosen });

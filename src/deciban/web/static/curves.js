@@ -6,11 +6,11 @@ import * as format from "./format.js";
 const HEIGHT = 100;
 
 function roundTicks(low, high) {
-  const rough = (high - low) / 5;
+  const rough = (high - low) / 7;
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = [1, 2, 5, 10].find((k) => k * unit >= rough) * unit;
   const first = Math.ceil(low / step);
-  return [0, 1, 2, 3, 4, 5].map((i) => (first + i) * step).filter((tick) => tick <= high);
+  return [0, 1, 2, 3, 4, 5, 6, 7].map((i) => (first + i) * step).filter((tick) => tick <= high);
 }
 
 /** `series` is a list of {label, likelihoods} over `values`. `at`, if given, marks one value. */

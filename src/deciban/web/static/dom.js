@@ -44,6 +44,9 @@ export const card = (selector, title, tools, ...children) =>
 /** A name from the user's data, kept from reordering the words around it. */
 export const named = (text, side) => html("bdi.name", { class: side }, text);
 
+/** What stands before a cell's value, to say which column it is from. */
+export const columnOf = (name) => html("span.column", html("bdi", name), ": ");
+
 /** A table that scrolls sideways, also by keyboard, when the screen is too narrow for it. */
 export const table = (label, head, ...bodies) =>
   html("div.scroller", { tabindex: 0, role: "group", "aria-label": label }, html("table", html("thead", head), bodies));

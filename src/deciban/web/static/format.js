@@ -31,8 +31,8 @@ export function percent(given) {
   const value = Number(given);
   if (given === null || Number.isNaN(value)) return "undefined";
   if (value === 0 || value === 1) return `${value * 100}%`;
-  if (value < 0.0001) return "<0.01%";
-  if (value > 0.9999) return ">99.99%";
+  if (value < 0.00005) return "<0.01%";
+  if (value >= 0.99995) return ">99.99%";
   return `${(value * 100).toFixed(value < 0.01 || value > 0.999 ? 2 : 1)}%`;
 }
 
@@ -53,7 +53,11 @@ export function ratio(given) {
 
 export const factor = (decibans) => (Number.isNaN(Number(decibans)) ? "0 ÷ 0" : `×${ratio(decibans)}`);
 
-export const odds = (decibans) => (Number.isNaN(Number(decibans)) ? "0 : 0" : `${ratio(decibans)} : 1`);
+export function odds(given) {
+  const value = Number(given);
+  if (Number.isNaN(value)) return "0 : 0";
+  return value < -10 ? `1 : ${ratio(-value)}` : `${ratio(value)} : 1`;
+}
 
 export function decibans(given) {
   const value = Number(given);

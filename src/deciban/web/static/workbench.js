@@ -10,6 +10,8 @@ import { settingsCard } from "./settings.js";
 import { teachCard } from "./teach.js";
 import { workingTable } from "./working.js";
 
+const UNTUNED = { ...MODES.calibrated, about: "Its weights were chosen for another alpha" };
+
 /** The two classes of the axis: the best two, until the user pins others. */
 function pairChooser(names, changed) {
   let shown = [];
@@ -38,9 +40,9 @@ function legend([left, right]) {
 
 /**
  * `toy` names a lesson's data in place of the served model. `examples` are presets of a row and settings.
- * `memory` keeps the row between visits, and `onanswer` hears of every answer.
+ * `sides` fixes the left and the right class. `memory` keeps the row between visits, and `onanswer` hears of every answer.
  */
-export function workbench(overview, { toy, examples, memory = {}, smoothingSwitch, onanswer, aside } = {}) {
+export function workbench(overview, { toy, examples, memory = {}, smoothingSwitch, sides, onanswer, aside } = {}) {
   // A lesson teaches the textbook first.
   const inOrder = (byMode) => (toy ? byMode.toReversed() : byMode);
   let mode = inOrder(overview.modes)[0];
@@ -54,8 +56,9 @@ export function workbench(overview, { toy, examples, memory = {}, smoothingSwitc
   const refresh = refresher(element, problem, async () => {
     const row = (memory.row = form.get());
     teacher?.allow(Object.keys(row).length > 0);
-    const result = await post("explore/answer", { toy, row, mode, pair: pair?.get(), ...settings.get() });
-    fill(answers, inOrder(result.answers).map((answer) => answerCard(answer, result.walk.pair)));
+    const result = await post("explore/answer", { toy, row, mode, pair: pair?.get() ?? sides, ...settings.get() });
+    const heading = ({ mode }) => (mode === "calibrated" && result.settings.untuned ? UNTUNED : MODES[mode]);
+    fill(answers, inOrder(result.answers).map((answer) => answerCard(answer, result.walk.pair, heading(answer))));
     answers.querySelector(`[data-mode="${result.mode}"]`).classList.add("explained");
     fill(key, legend(result.walk.pair));
     form.paint(row, result.cells);

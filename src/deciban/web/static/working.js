@@ -1,6 +1,6 @@
 // The working: every term that the model added up, for the two compared classes.
 
-import { card, fill, html, named, table } from "./dom.js";
+import { card, columnOf, fill, html, named, table } from "./dom.js";
 import * as format from "./format.js";
 
 const ABOUT = {
@@ -22,7 +22,7 @@ function termRow(term, plain) {
     html(
       "th",
       { scope: "row" },
-      term.column !== null && html("bdi.column", term.column, " "),
+      term.column !== null && columnOf(term.column),
       html("bdi.feature", term.feature),
       term.times !== 1 && html("span.tag", `${format.count(term.times)} times`),
       term.view && html("span.tag", term.view),

@@ -10,7 +10,7 @@ import { presets, problemLine, slider } from "../inputs.js";
 
 const EXAMPLES = [
   { title: "One weighing", grams: 128, copies: 1, note: "At this weight the orange curve is the higher one. The factor is one height divided by the other." },
-  { title: "Where the curves cross", grams: 122, copies: 1, note: "Equal heights give a factor of 1. This weight says next to nothing." },
+  { title: "Where the curves cross", grams: 122.4, copies: 1, note: "Equal heights give a factor of 1. This weight says nothing either way." },
   { title: "The column twice", grams: 128, copies: 2, note: "A copy of the column holds no news, but the plain model applies its factor again." },
   { title: "Six copies", grams: 128, copies: 6, note: "The plain model is now all but certain, on one weighing. The calibrated model has shared one weight among the copies." },
 ];
@@ -32,7 +32,7 @@ function view() {
     axis.show(result.walk);
   });
   const change = (name) => (value) => ((state = { ...state, [name]: value }), chips.release(), refresh());
-  const grams = slider("This fruit weighs", { min: 70, max: 190, step: 1, unit: "g" }, change("grams"));
+  const grams = slider("This fruit weighs", { min: 70, max: 190, step: 0.1, unit: "g" }, change("grams"));
   const copies = slider("Copies of the column", { min: 1, max: 6, step: 1 }, change("copies"));
   const chips = presets(EXAMPLES, (example) => {
     state = example;

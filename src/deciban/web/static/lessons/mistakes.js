@@ -32,7 +32,7 @@ const MISTAKES = [
   },
 ];
 
-function factors(title, { terms, sums }, pair) {
+function factors(title, { terms, sums }, prior, pair) {
   const both = (cell) => [1, 0].map(cell);
   const head = html(
     "tr",
@@ -47,8 +47,8 @@ function factors(title, { terms, sums }, pair) {
       fractions ? both((i) => html("td", fraction(fractions[i]))) : html("td.hint", { colspan: 2 }, "skipped"),
       html("td.factor", { class: format.side(decibans) }, format.factor(decibans)),
     );
-  const total = html("tr", html("th", { scope: "row" }, "All known words"), both((i) => html("td", format.fixed(sums[i]))), html("td"));
-  return card(".working", title, null, table(title, head, html("tbody", terms.map(line)), html("tfoot", total)));
+  const total = html("tr", html("th", { scope: "row" }, "Sum over the vocabulary"), both((i) => html("td", format.fixed(sums[i]))), html("td"));
+  return card(".working", title, null, table(title, head, html("tbody", line(prior), terms.map(line)), html("tfoot", total)));
 }
 
 function view() {
@@ -61,9 +61,9 @@ function view() {
   const box = html("input", { type: "text", maxlength: 300, "aria-label": "Your text", oninput: () => refresh() });
   const refresh = refresher(element, problem, async () => {
     const { mistake, formula } = chosen;
-    const { right, wrong, pair } = await post("lessons/mistakes", { mistake, alpha, text: box.value });
+    const { right, wrong, prior, pair } = await post("lessons/mistakes", { mistake, alpha, text: box.value });
     fill(answers, answerCard(right.answer, pair, { title: "Right", about: RIGHT }), answerCard(wrong.answer, pair, { title: "Mistaken", about: formula }));
-    fill(tables, factors("The right likelihoods", right, pair), factors("The mistaken likelihoods", wrong, pair));
+    fill(tables, factors("The right likelihoods", right, prior, pair), factors("The mistaken likelihoods", wrong, prior, pair));
   });
   const excess = slider("The mistaken alpha", { min: 1, max: 100, step: 1, most: 10000 }, (value) => ((alpha = value), refresh()));
   excess.set(alpha);

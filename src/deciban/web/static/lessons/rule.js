@@ -18,11 +18,11 @@ const RESULTS = [[true, "Positive"], [false, "Negative"]];
 
 function crowd(stages) {
   const people = (value) => (value >= 10 ? format.count(Math.round(value)) : format.count(value));
-  return stages.map(({ title, ill, healthy, share_ill }) =>
+  return stages.map(({ title, sick, healthy, share_sick }) =>
     html(
       "div.group",
       html("h3", title),
-      html("div.bars", bar("ill", share_ill, people(ill), "right"), bar("healthy", 1 - share_ill, people(healthy), "left")),
+      html("div.bars", bar("sick", share_sick, people(sick), "right"), bar("healthy", 1 - share_sick, people(healthy), "left")),
     ),
   );
 }
@@ -41,15 +41,15 @@ function view() {
       false_alarms: state.falseAlarms / 100,
       results: [state.first, state.second].filter((result) => result !== null),
     });
-    fill(verdict, named("ill", "right"), " ", html("span.chance", format.percent(walk.steps.at(-1).probability)));
+    fill(verdict, named("sick", "right"), " ", html("span.chance", format.percent(walk.steps.at(-1).probability)));
     fill(counted, crowd(stages));
     axis.show(walk);
   });
   const change = (name) => (value) => ((state = { ...state, [name]: value }), chips.release(), refresh());
   const rate = { step: 0.1, least: 0.001, most: 99.999, unit: "%" };
   const controls = {
-    cases: slider("Ill people in every 10,000", { min: 1, max: 1000, step: 1, most: 9999 }, change("cases")),
-    sensitivity: slider("Ill people who test positive", { min: 50, max: 99.9, ...rate }, change("sensitivity")),
+    cases: slider("Sick people in every 10,000", { min: 1, max: 1000, step: 1, most: 9999 }, change("cases")),
+    sensitivity: slider("Sick people who test positive", { min: 50, max: 99.9, ...rate }, change("sensitivity")),
     falseAlarms: slider("Healthy people who test positive", { min: 0.1, max: 50, ...rate }, change("falseAlarms")),
     first: choice("First test", RESULTS, change("first")),
     second: choice("Second test", [...RESULTS, [null, "Not taken"]], change("second")),
@@ -65,7 +65,7 @@ function view() {
     html("div.asking", card(".settings", "The disease and the test", null, Object.values(controls).map((each) => each.element), problem)),
     html(
       "div.showing",
-      html("div.answers", card(".answer", "The chance that the patient is ill", null, verdict)),
+      html("div.answers", card(".answer", "The chance that the patient is sick", null, verdict)),
       axis.element,
       card(".crowd", "The same thing, counted in people", null, counted),
     ),
@@ -79,8 +79,8 @@ export const rule = {
   tab: "Bayes’ rule",
   title: "Evidence multiplies the odds",
   opening: [
-    "A disease strikes one person in ten thousand. A test for it is right 99 times in 100, whether you are ill or not. Your test is positive. Are you ill?",
-    "Start from the prior: the odds before the test. Then ask how many times likelier this result is for an ill person than for a healthy one. That is its factor. Multiply, and you have the new odds.",
+    "A disease strikes one person in ten thousand. A test for it is right 99 times in 100, whether you are sick or not. Your test is positive. Are you sick?",
+    "Start from the prior: the odds before the test. Then ask how many times likelier this result is for a sick person than for a healthy one. That is its factor. Multiply, and you have the new odds.",
   ],
   point:
     "New odds = old odds × factor, once for each piece of evidence. On a log scale every multiplication is a step of fixed length, measured in decibans: ten of them make a factor of ten. Multiplying twice assumes that the two tests err independently. That assumption is the “naive” in Naive Bayes.",

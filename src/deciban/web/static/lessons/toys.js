@@ -34,8 +34,7 @@ const VISITS = [
   visit("Weekend, no offers", ["Weekend", "No", "No"], 1, "No visit like this one is in the table. The model answers all the same, because it needs counts for one column at a time only."),
 ];
 
-function trainingCard({ columns, classes, training }) {
-  const pair = classes.map((each) => each.label);
+function trainingCard({ columns, classes, training }, pair = classes.map((each) => each.label)) {
   const repeats = training.some((each) => each.times > 1);
   const head = html("tr", [...columns.map((column) => column.name), "class", ...(repeats ? ["rows"] : [])].map((name) => html("th", { scope: "col" }, name)));
   const line = ({ cells, label, times }) => html("tr", cells.map((cell) => html("td", cell)), html("td", named(label, sideOf(label, pair))), repeats && html("td", format.count(times)));
@@ -44,7 +43,7 @@ function trainingCard({ columns, classes, training }) {
 
 async function toyBench(toy, options, above) {
   const { model } = await post("explore/overview", { toy });
-  const aside = trainingCard(model);
+  const aside = trainingCard(model, options.sides);
   if (above) aside.firstChild.after(above);
   return workbench(model, { toy, aside, ...options });
 }
@@ -83,5 +82,5 @@ export const shopping = {
   ],
   point:
     "Each column is counted on its own, so thirty rows are enough to judge any combination, even one never seen. Smoothing adds an imaginary row for each value. It barely touches large counts, and tempers the small ones that could be luck.",
-  view: () => toyBench("shopping", { examples: VISITS, smoothingSwitch: true }),
+  view: () => toyBench("shopping", { examples: VISITS, smoothingSwitch: true, sides: ["No Buy", "Buy"] }),
 };

@@ -1,0 +1,46 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import program
+from tests.web.servers import Server, case, saved
+
+
+@pytest.fixture(scope="session")
+def mails(tmp_path_factory):
+    """A read-only server of the plain model of the eight mails."""
+    path = saved(tmp_path_factory.mktemp("mails") / "mails.model", *case("eight_mails.csv"), plain=True)
+    with Server(path) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def lessons():
+    with Server() as server:
+        yield server
+
+
+# Playwright keeps an event loop running while it is open, so it must be closed before other modules run.
+@pytest.fixture(scope="module")
+def browser():
+    executable = program("chromium")
+    expect.set_options(timeout=8_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable)
+
+
+@pytest.fixture
+def page(browser):
+    """A tab that fails its test on any console error, dialog, or request to another host."""
+    context = browser.new_context(viewport={"width": 1280, "height": 900}, reduced_motion="reduce")
+    page = context.new_page()
+    page.faults = []
+    page.on("console", lambda line: line.type in ("error", "warning") and page.faults.append(line.text))
+    page.on("pageerror", lambda error: page.faults.append(str(error)))
+    page.on("dialog", lambda dialog: (page.faults.append(dialog.message), dialog.dismiss()))
+    page.on(
+        "request",
+        lambda sent: sent.url.startswith(("http://127.0.0.1:", "data:")) or page.faults.append(sent.url),
+    )
+    yield page
+    context.close()
+    assert page.faults == []
