@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import math
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -94,6 +93,8 @@ class Explanation(Decision):
         return "\n".join(printable(line) for line in [self._headline(), *rows, *unknown])
 
     def _repr_html_(self) -> str:
+        import html  # Its table of entities would slow the start of every command.
+
         lines = self._lines()
         longest = max((abs(line.log_odds) for line in lines if math.isfinite(line.log_odds)), default=0) or 1
 
