@@ -84,9 +84,10 @@ def test_pipes(deciban, folder):
 
 
 def test_a_closed_pipe_ends_quietly(folder, toy):
-    (folder / "many.txt").write_text("cheap\n" * 50_000)
+    (folder / "many.txt").write_text("cheap\n" * 10_000)
     for words in ("", "--json"):
-        with started(f"predict toy.model many.txt {words}") as process:
+        environment = {**os.environ, "PYTHONUNBUFFERED": "1"}
+        with started(f"predict toy.model many.txt {words}", env=environment) as process:
             process.stdout.readline()
             process.stdout.close()
             assert (process.stderr.read(), process.wait()) == (b"", 141)
@@ -123,6 +124,13 @@ def test_a_stalled_pipe_does_not_lock_the_model(deciban, toy):
         deciban("learn toy.model --text agenda --as ham")
         out, _ = process.communicate()
     assert json.loads(out)["classes"] == {"ham": 2, "spam": 10_001}
+
+
+def test_several_processes_create_one_model(deciban):
+    with contextlib.ExitStack() as stack:
+        processes = [stack.enter_context(started(f"learn m --text word{n} --as c{n % 2}")) for n in range(6)]
+        assert [process.wait() for process in processes] == [0] * 6
+    assert deciban.json("inspect m")["classes"] == {"c0": 3, "c1": 3}
 
 
 def test_colour_is_for_terminals_that_want_it(toy):

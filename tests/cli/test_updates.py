@@ -95,6 +95,15 @@ def test_learn_never_takes_a_data_file_for_a_model(deciban, folder, toy):
     assert (folder / "toy.csv").read_bytes() == before
 
 
+@pytest.mark.parametrize("ids", ["", "--id n"])
+def test_learn_refuses_labels_that_are_nearly_all_distinct(deciban, folder, toy, ids):
+    rows = "".join(f"{n},cheap,customer {n}\n" for n in range(50))
+    (folder / "more.csv").write_text("n,text,name\n" + rows)
+    before = toy.read_bytes()
+    assert "50 new classes" in deciban.error(f"learn toy.model more.csv --label name {ids}")
+    assert toy.read_bytes() == before
+
+
 def test_a_correction_by_id(deciban, folder, toy):
     deciban("train toy.csv --label label --plain -o once")
     deciban("learn once --text 'cheap pills' --as ham")

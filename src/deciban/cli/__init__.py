@@ -5,6 +5,7 @@ A verb's module loads only when it is run, so a command on one text costs little
 
 from __future__ import annotations
 
+import gc
 import importlib
 import io
 import os
@@ -67,7 +68,11 @@ class Verbs(click.Group):
             return None
         if cmd_name not in _USE_MATRICES and "numpy" not in sys.modules:
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        return importlib.import_module(f"deciban.cli.{cmd_name.replace('-', '_')}").command
+        gc.disable()  # Importing makes many objects and no garbage.
+        try:
+            return importlib.import_module(f"deciban.cli.{cmd_name.replace('-', '_')}").command
+        finally:
+            gc.enable()
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -129,7 +134,10 @@ def main(args: Sequence[str] | None = None) -> int:
         # Output that cannot be written must fail here, where it can be reported, and not at exit.
         sys.stdout.flush()
     except (Exception, KeyboardInterrupt) as error:
-        return failures.report(error, words)
+        status = failures.report(error, words)
+    if args is None:
+        # The process is about to end. Collecting its modules would be a tenth of a command on one text.
+        gc.freeze()
     return status
 
 

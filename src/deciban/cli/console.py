@@ -8,7 +8,6 @@ from __future__ import annotations
 import json
 import math
 import os
-import shutil
 import sys
 import textwrap
 import unicodedata
@@ -103,6 +102,8 @@ def table(
 
 def width() -> int:
     """The number of cells that a line of output may take."""
+    import shutil
+
     return max(40, min(shutil.get_terminal_size((100, 24)).columns, 120))
 
 

@@ -57,9 +57,12 @@ def check_ignored(source: Source, ignore: Iterable[str]) -> None:
 
 
 def for_mail(settings: Settings) -> Settings:
-    from deciban.readers.mail import MAIL_SETTINGS
+    from deciban.readers.mail import MAIL_KINDS, MAIL_SETTINGS
 
-    return dataclasses.replace(MAIL_SETTINGS, **chosen(settings))
+    # Naming a likelihood keeps a column text. Senders and subjects repeat, and would pass for categories.
+    used = [column for column in MAIL_KINDS if column not in names.match(settings.ignore, MAIL_KINDS)]
+    likelihood = {column: settings.likelihood_for(column, "text") for column in used}
+    return dataclasses.replace(MAIL_SETTINGS, **chosen(settings) | {"likelihood": likelihood})
 
 
 def chosen(settings: Settings) -> dict[str, Any]:

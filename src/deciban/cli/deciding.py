@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -61,7 +60,8 @@ def _costs(model: Model, path: str) -> dict[Any, dict[Any, float]]:
 
 def _json_costs(path: str) -> dict[str, dict[str, float]]:
     try:
-        costs = json.loads(Path(path).read_bytes())
+        with open(path, "rb") as file:
+            costs = json.load(file)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not JSON: {error}.") from None
     if not isinstance(costs, dict) or not all(

@@ -93,15 +93,20 @@ def _steps(explanation: Explanation, limit: int | None, columns: bool) -> list[S
 
 
 def _name(column: str, text: str, is_word: bool, columns: bool) -> str:
-    if is_word:
-        return f"{column}: {text}" if columns else text
-    return f"{column} = {text}" if column else text
+    if not column or (is_word and not columns):
+        return text
+    # The column's name gives way first, so that the word or value stays in sight.
+    column = console.clip(column, max(_name_room() // 2, _name_room() - len(text) - 3))
+    return f"{column}: {text}" if is_word else f"{column} = {text}"
+
+
+def _name_room() -> int:
+    return max(14, (console.width() - _FIGURES) // 2)
 
 
 def _chart(steps: Sequence[Step], label: str, against: str) -> None:
     ends = list(accumulate(step.log_odds for step in steps))
-    room = max(12, (console.width() - _FIGURES) * 2 // 5)
-    names = [console.clip(step.name, room) for step in steps]
+    names = [console.clip(step.name, _name_room()) for step in steps]
     size = max(11, min(console.width() - _FIGURES - max(map(console.cells, names)), 51))
     axis = _Axis(ends, size)
     rows: list[list[console.Cell]] = [

@@ -5,7 +5,8 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -66,7 +67,7 @@ class _Lesson:
         self.tally = Counter(added=0, moved=0, repeated=0, unlabelled=0)
         self.is_new = not os.path.exists(path) or os.path.getsize(path) == 0
         if self.is_new:
-            store.check_target(path)
+            store.check_target(path, replace=True)
             self.before = Model(settings)
         else:
             with store.ModelFile(path) as file, file.reading() as self.before:
@@ -80,7 +81,7 @@ class _Lesson:
         if self.is_new:
             # A row that is refused must not leave an empty model behind.
             self.before.copy().learn(batch.rows, batch.labels)
-        with self._file() as file, file.updating() as model:
+        with self._updating() as model:
             self._learn(model, [batch])
         return model
 
@@ -105,8 +106,9 @@ class _Lesson:
                 if max_memory is not None:
                     raise click.UsageError("--max-memory cannot be used on rows with ids.")
                 # Whether a row is new or a correction depends on the model, so it cannot be counted ahead.
-                with files.held(batches, self.is_new) as held, self._file() as file, file.updating() as model:
+                with files.held(batches, self.is_new) as held, self._updating() as model:
                     self._learn(model, held)
+                    self._check_classes(model.classes, files.source.label)
                     data.remember(model, files.source, files.id_column)
                 return model
             training = Training.like(self.before)
@@ -114,14 +116,30 @@ class _Lesson:
             for batch in batches:
                 training.add(batch.rows, batch.labels)
             self.tally.update(added=training.rows_read - training.unlabelled, unlabelled=training.unlabelled)
-            with self._file() as file, file.updating() as model:
+            self._check_classes(training.tally.labels, files.source.label)
+            with self._updating() as model:
                 model.absorb(training)
                 data.remember(model, files.source, None)
         data.note_pruning(training)
         return model
 
-    def _file(self) -> store.ModelFile:
-        return store.ModelFile(self.path, create=self.before.settings if self.is_new else None)
+    @contextmanager
+    def _updating(self) -> Iterator[Model]:
+        create = self.before.settings if self.is_new else None
+        with store.ModelFile(self.path, create) as file, file.updating() as model:
+            if create is not None:
+                # Another process may have got there first.
+                _check_settings(self.path, create, model.settings)
+            yield model
+
+    def _check_classes(self, classes: Iterable[Any], column: str | None) -> None:
+        """The wrong column would add a class for each row, and there is no easy way back."""
+        new = len(set(classes) - set(self.before.classes))
+        if column and new > max(0.8 * self.tally.total(), 20):
+            raise InputError(
+                f"The labels in '{column}' are nearly all distinct: {new:,} new classes in "
+                f"{self.tally.total():,} rows. Name the column of classes with --label."
+            )
 
     def _learn(self, model: Model, batches: Iterable[updates.Batch]) -> None:
         for batch in batches:

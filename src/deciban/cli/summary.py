@@ -56,7 +56,7 @@ def classes(model: Model, limit: int | None = 12) -> None:
     """Print the commonest classes with their rows."""
     counts, total = model.class_rows, model.rows
     rows = [
-        [console.clip(str(label), 40), console.number(counts[label]), console.percent(counts[label] / total)]
+        [console.clip(str(label), 60), console.number(counts[label]), console.percent(counts[label] / total)]
         for label in commonest(model)[:limit]
     ]
     console.say()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import pickle
 import re
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -119,6 +118,8 @@ class Files:
         if self.source.rereadable and not always:
             yield iter(batches)
             return
+        import tempfile
+
         with tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY) as spool:
             count = 0
             for batch in batches:
