@@ -37,7 +37,18 @@ def assert_refused(path, match="damaged"):
 
 def test_a_file_cut_short_anywhere_is_refused(saved):
     data = saved.read_bytes()
-    for size in [0, 1, 15, 71, 100, 1024, 2048, len(data) - 1024, len(data) - 1, *range(5000, len(data), 9973)]:
+    for size in [
+        0,
+        1,
+        15,
+        71,
+        100,
+        1024,
+        2048,
+        len(data) - 1024,
+        len(data) - 1,
+        *range(5000, len(data), 9973),
+    ]:
         saved.write_bytes(data[:size])
         assert_refused(saved, "damaged" if size >= 72 else "not a Deciban model")
 
@@ -57,14 +68,15 @@ def test_altered_bytes_never_change_an_answer_and_retraining_repairs_the_file(sa
         except ModelFileError:
             refused += 1
         # These bytes say whose file it is, and that it may be written.
-        if at not in (18, 68, 70):
+        if at not in (*range(16), 18, *range(68, 72)):
             store.save(replacement, saved, replace=True)
             assert contents(store.load(saved)) == contents(replacement), at
     assert refused > 50
 
 
 def fullest(path, count):
-    return sorted(pages(path), key=lambda id_, found=pages(path): -len(found[id_]))[:count]  # noqa: B008
+    found = pages(path)
+    return sorted(found, key=lambda id_: -len(found[id_]))[:count]
 
 
 def put(path, id_, data):
@@ -122,7 +134,7 @@ def test_any_part_or_manifest_from_before_an_update_is_noticed(path):
         "CREATE INDEX slow ON parts (zeroblob(1000 * id % 7))",
         "ALTER TABLE root ADD COLUMN huge AS (zeroblob(900000000))",
         """ALTER TABLE root RENAME TO hidden; CREATE VIEW root AS
-           WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT hidden.* FROM hidden, n WHERE i < 0""",
+           WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT * FROM hidden, n WHERE i < 0""",
     ],
 )
 def test_an_altered_manifest_or_schema_is_refused_and_can_be_trained_over(saved, statement):
@@ -138,7 +150,12 @@ def test_an_altered_manifest_or_schema_is_refused_and_can_be_trained_over(saved,
 def forge(path, text, inline):
     """Put in another manifest, with the checksum to match."""
     root = Root(1, False, text + b"\0" + inline)
-    sql(path, "UPDATE root SET (revision, learnt, checksum, manifest) = (1, 0, ?, ?)", root.checksum, root.manifest)
+    sql(
+        path,
+        "UPDATE root SET (revision, learnt, checksum, manifest) = (1, 0, ?, ?)",
+        root.checksum,
+        root.manifest,
+    )
 
 
 @pytest.mark.parametrize("text", [b"", b"[]", b"{}", b"\xff", b"[" * 100_000, b"1" * 100_000])
@@ -155,7 +172,25 @@ def places(value):
             yield from places(value[key])
 
 
-ODD_VALUES = [None, -1, 0, 1, 2, 3, 2**31 - 1, 2**63, 1e308, float("nan"), "", "|O", "<f8", "text", [], [2**30] * 3, {}]
+ODD_VALUES = [
+    None,
+    -1,
+    0,
+    1,
+    2,
+    3,
+    2**31 - 1,
+    2**63,
+    1e308,
+    float("nan"),
+    "",
+    "|O",
+    "<f8",
+    "text",
+    [],
+    [2**30] * 3,
+    {},
+]
 
 
 @pytest.mark.parametrize("settings", [Settings(plain=True), Settings()], ids=["plain", "default"])
@@ -168,7 +203,9 @@ def test_a_forged_manifest_gives_only_clear_errors(path, settings):
         rng, refused = random.Random(0), 0
         for _ in range(300):
             manifest = json.loads(text)
-            container, key = rng.choice(list(places(manifest[rng.choice(["header", "header", "arrays", "tables"])])))
+            container, key = rng.choice(
+                list(places(manifest[rng.choice(["header", "header", "arrays", "tables"])]))
+            )
             container[key] = rng.choice(ODD_VALUES)
             forge(path, json.dumps(manifest).encode(), inline)
             try:

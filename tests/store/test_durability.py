@@ -199,7 +199,9 @@ def grow_in_place(path):
         model.learn([words(0, 30_000)], ["spam"])
 
 
-@pytest.mark.parametrize("room", [0, 0.3, 1.5], ids=["none", "too little for the journal", "too little for the file"])
+@pytest.mark.parametrize(
+    "room", [0, 0.3, 1.5], ids=["none", "too little for the journal", "too little for the file"]
+)
 @pytest.mark.parametrize(
     "write",
     [
@@ -240,7 +242,8 @@ def public():
 
 
 @pytest.mark.parametrize(
-    ("file_mode", "folder_mode", "cause"), [(0o444, 0o777, "file is read-only"), (0o666, 0o555, "folder .* is read-only")]
+    ("file_mode", "folder_mode", "cause"),
+    [(0o444, 0o777, "file is read-only"), (0o666, 0o555, "folder .* is read-only")],
 )
 def test_a_read_only_model_can_be_read_and_not_changed(public, file_mode, folder_mode, cause):
     public.chmod(file_mode)

@@ -48,7 +48,9 @@ def test_every_bit_comes_back(firsts):
     for seed in range(200):
         columns = random_columns(seed)
         pages = codec.encode(keys_of(*firsts), *columns)
-        for before, after in zip(columns, codec.decode(pages, keys_of(*firsts), lasts, columns[2].shape[1], 5), strict=True):
+        for before, after in zip(
+            columns, codec.decode(pages, keys_of(*firsts), lasts, columns[2].shape[1], 5), strict=True
+        ):
             assert after is None if before is None else after.tobytes() == before.tobytes()
 
 
@@ -121,7 +123,15 @@ def test_the_encoder_refuses_what_could_not_be_read_back():
     no_names = keys_of(), np.empty(0, np.int64), np.empty(0, np.uint8)
     for keys, classes in [((2, 1), (0, 0)), ((1, 1), (0, 0)), ((1, 2), (0, -1))]:
         with pytest.raises(ValueError, match="out of order"):
-            codec.encode(keys_of(0), keys_of(*keys), np.array(classes, np.int32), np.ones((2, 1)), None, None, *no_names)
+            codec.encode(
+                keys_of(0),
+                keys_of(*keys),
+                np.array(classes, np.int32),
+                np.ones((2, 1)),
+                None,
+                None,
+                *no_names,
+            )
     long_name = keys_of(1), np.array([256]), np.zeros(256, np.uint8)
     with pytest.raises(ValueError, match="too long"):
         codec.encode(keys_of(0), keys_of(1), np.zeros(1, np.int32), np.ones((1, 1)), None, None, *long_name)
@@ -131,7 +141,9 @@ def mutated(page, other, rng):
     page = bytearray(page)
     for _ in range(rng.randint(1, 3)):
         at = rng.randrange(6) if rng.random() < 0.3 else rng.randrange(len(page) + 1)
-        piece = rng.choice([b"", b"\x00", b"\x01", b"\xff" * rng.randint(1, 10), rng.randbytes(1), other[at : at + 20]])
+        piece = rng.choice(
+            [b"", b"\x00", b"\x01", b"\xff" * rng.randint(1, 10), rng.randbytes(1), other[at : at + 20]]
+        )
         page[at : at + rng.choice([0, 1, 1, len(piece), len(page)])] = piece
     return bytes(page)
 
@@ -146,7 +158,9 @@ def test_mutated_pages_are_refused_or_well_formed():
         tried += 1
         page, width = rng.choice(seeds)
         try:
-            keys, classes, values, _, _, named, ends, data = decode_one(mutated(page, rng.choice(seeds)[0], rng), width)
+            keys, classes, values, _, _, named, ends, data = decode_one(
+                mutated(page, rng.choice(seeds)[0], rng), width
+            )
         except ValueError:
             continue
         accepted += 1

@@ -24,7 +24,9 @@ def learn_in_place(path, text="winner", label="spam"):
 def mixed(settings):
     rng = np.random.default_rng(0)
     columns = {
-        "note": [" ".join(rng.choice(["red", "grün", "蓝", "pale", "dark", "odd", "hot"], 6)) for _ in range(300)],
+        "note": [
+            " ".join(rng.choice(["red", "grün", "蓝", "pale", "dark", "odd", "hot"], 6)) for _ in range(300)
+        ],
         "size": rng.normal(1e9, 3, 300).tolist(),
         "shop": rng.choice(["a", "b", "c"], 300).tolist(),
     }
@@ -58,7 +60,8 @@ def test_the_file_is_one_private_sqlite_database(saved):
 
 
 @pytest.mark.parametrize(
-    "name", ["what?mode=ro", "no#1", "100%25 %zz", ":memory:", "file:x", "模型 é", "a" * 240, os.fsdecode(b"\xff")]
+    "name",
+    ["what?mode=ro", "no#1", "100%25 %zz", ":memory:", "file:x", "模型 é", "a" * 240, os.fsdecode(b"\xff")],
 )
 def test_any_name_is_just_a_name(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
@@ -222,7 +225,9 @@ def test_a_script_that_saves_as_it_learns_can_be_run_again(path):
     assert store.load(path).rows == 3
 
 
-@pytest.mark.parametrize("change", [learn_in_place, learn_through_a_copy, lambda path: store.save(toy(), path)])
+@pytest.mark.parametrize(
+    "change", [learn_in_place, learn_through_a_copy, lambda path: store.save(toy(), path)]
+)
 def test_a_loaded_model_is_not_saved_over_later_changes(saved, change):
     model = store.load(saved)
     store.save(model, saved.with_name("backup"))

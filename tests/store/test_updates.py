@@ -23,7 +23,9 @@ def reads(monkeypatch):
     """The ids of the pages that have been read."""
     ids, read = [], Transaction.read
     monkeypatch.setattr(
-        Transaction, "read", lambda self, some: ids.extend(i for i in some if i & 0xFFFFFFFF) or read(self, some)
+        Transaction,
+        "read",
+        lambda self, some: ids.extend(i for i in some if i & 0xFFFFFFFF) or read(self, some),
     )
     return ids
 

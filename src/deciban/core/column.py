@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,7 +16,7 @@ from deciban.core.likelihoods.base import Labelled, Statistics, without
 from deciban.core.likelihoods.discrete import FILLED
 from deciban.core.likelihoods.registry import likelihood_for
 from deciban.core.settings import Settings
-from deciban.core.table import Codes, Table
+from deciban.core.table import Codes, ShortfallError, Table
 from deciban.errors import InputError
 
 STRING_KINDS = ("text", "category", "identifier")
@@ -30,6 +31,7 @@ class Column:
     #: An open column is counted both as text and as a category, until there are rows enough to settle its kind.
     open: bool = False
     #: Besides its likelihood's statistics, "cells" has the filled and the missing cells of each class.
+    #: While it is open, "given" has the same without the rows' weights, which say nothing of its kind.
     statistics: Statistics = field(default_factory=dict)
     #: For counts: their number in a row, and the input's columns that hold them, unless the whole input does.
     width: int = 0
@@ -50,6 +52,8 @@ class Column:
     def count(self, cells: Cells, rows: Labelled, settings: Settings) -> Column:
         """This column with the statistics of these rows alone."""
         statistics: dict[str, Any] = {"cells": Sums.of_rows(rows.codes, rows.weights, cells.missing())}
+        if self.open:
+            statistics["given"] = Sums.of_rows(rows.codes, None, cells.missing())
         for kind in ("text", "category") if self.open else [self.kind] * self.used:
             assert kind is not None
             statistics |= likelihood_for(self.name, kind, settings).count(cells, rows, settings, self.name)
@@ -59,7 +63,8 @@ class Column:
         """An open column, fixed as one kind, without what it counted for the other."""
         if not self.open:
             return self
-        names = {"category": {"values"}, "text": self.statistics.keys() - {"values"}}.get(kind or "", set())
+        as_text = self.statistics.keys() - {"values", "given"}
+        names = {"category": {"values"}, "text": as_text}.get(kind or "", set())
         kept = {name: statistic for name, statistic in self.statistics.items() if name in {*names, "cells"}}
         return replace(self, kind=kind, open=False, statistics=kept)
 
@@ -68,8 +73,9 @@ class Column:
         if not self.open or "values" not in self.statistics:
             return self
         values, filled = int(self.statistics["values"].features[0]), self.filled
-        kind = kinds.verdict(max(filled, values), values, lambda: (self.statistics["words"], filled), alone)
-        if max(filled, values) >= kinds.SETTLING_ROWS:
+        rows = max(self.statistics["given"].by_class(0, key=FILLED).sum(), values)
+        kind = kinds.verdict(rows, values, lambda: (self.statistics["words"], filled), alone)
+        if rows >= kinds.SETTLING_ROWS:
             return self.settled(kind)
         # Whole texts and identifiers are training rows, which a model must not spell out.
         secret = {"text": ["values"], "identifier": ["values", "words"], "category": []}[kind]
@@ -102,7 +108,11 @@ class Column:
     def minus(self, counted: Column, epoch: int) -> Column:
         statistics = dict(self.statistics)
         for name, statistic in counted.statistics.items():
-            if name in statistics:
+            if name == "given" and name in statistics:
+                # A row's weight may be forgotten bit by bit.
+                with contextlib.suppress(ShortfallError):
+                    statistics[name] = statistics[name].minus(statistic)
+            elif name in statistics:
                 statistics[name] = without(statistics[name], statistic, epoch)
         return replace(self, statistics=statistics)
 
@@ -128,7 +138,7 @@ def paired(first: Column | None, second: Column | None) -> tuple[Column, list[tu
     return model, [(name, ours.get(name), theirs.get(name)) for name in {**ours, **theirs}]
 
 
-def added(ours: Any, theirs: Any, epochs: tuple[int, int]) -> Any:
+def added(ours: Any, theirs: Any, epochs: tuple[int, int], flat: bool) -> Any:
     """The sum of two statistics from tallies that were pruned so often."""
     either = theirs if ours is None else ours
     if isinstance(either, Counts) and any(epochs):
@@ -136,7 +146,9 @@ def added(ours: Any, theirs: Any, epochs: tuple[int, int]) -> Any:
         ours, theirs = (
             side or Counts.of(empty, epoch) for side, epoch in zip((ours, theirs), epochs, strict=True)
         )
-    return either if ours is None or theirs is None else ours.plus(theirs)
+    if ours is None or theirs is None:
+        return either
+    return ours.plus(theirs, flat) if isinstance(ours, Counts) else ours.plus(theirs)
 
 
 def exceeds(column: Column, class_rows: np.ndarray) -> bool:

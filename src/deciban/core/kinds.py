@@ -37,7 +37,7 @@ def verdict(rows: float, values: int, words: Callable[[], tuple[Counts, float]],
         # Short, unrepeated values are still text if they share words, as names and addresses do.
         table = counts.whole()
         held = table.by_feature(table.values[:, 0])[table.features % 2 == 0]
-        shared = held[(held >= max(3, sampled / 100)) & (held < 0.9 * sampled)].sum()
+        shared = held[(held >= sampled * max(2.5 / rows, 0.01)) & (held < 0.9 * sampled)].sum()
         return "text" if shared >= 0.1 * sampled else "identifier"
     return "category" if length <= 1.5 or (values <= rows / 20 and values <= 1000 and length <= 4) else "text"
 

@@ -226,6 +226,9 @@ def combined(first, second, double sign, int first_epoch=0, int second_epoch=0):
                     # Taking 0.3 from 0.1 + 0.2 leaves rounding, not a count.
                     if sign < 0 and high[at, j] and -1e-12 * taken <= high[at, j] <= min(1e-15 * taken, 1e-12):
                         high[at, j] = low[at, j] = 0
+                    # Once no row holds a feature, its tokens are gone, whatever rounding a far larger count left.
+                    if sign < 0 and j and high[at, 0] == 0 and -1e-6 * taken <= high[at, j] <= 1e-6 * taken:
+                        high[at, j] = low[at, j] = 0
                 short |= high[at, j] < 0
                 kept |= high[at, j] != 0
             if marked:

@@ -27,7 +27,7 @@ from deciban.store.shelf import Pages, Rewrite, page_ids, written_whole
 
 #: An array of at most this many bytes lies in the manifest's row, not in a part of its own.
 INLINE = 2048
-TYPES = frozenset(np.dtype(code).newbyteorder("<").str for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split())
+TYPES = frozenset(["|b1", "|i1", "<i2", "<i4", "<i8", "|u1", "<u2", "<u4", "<u8", "<f4", "<f8"])
 MOST_WIDTH = 16
 
 
@@ -97,7 +97,9 @@ class Contents:
         text, _, inline = self.root.manifest.partition(b"\0")
         manifest = json.loads(text)
         entries = {("arrays", name): Entry.checked(fields) for name, fields in manifest["arrays"].items()}
-        entries |= {("tables", name): Entry.checked(fields[2:]) for name, fields in manifest["tables"].items()}
+        entries |= {
+            ("tables", name): Entry.checked(fields[2:]) for name, fields in manifest["tables"].items()
+        }
         self.numbers = {key: entry.number for key, entry in entries.items()}
         if len(set(self.numbers.values())) != len(entries):
             raise ValueError
@@ -162,7 +164,9 @@ class Draft:
                     self._deletions.append(((number << 32) + 1, (number + 1 << 32) - 1))
             tables[name] = [rewrite.width, rewrite.features, *self._add_table(number, rewrite)]
         try:
-            text = json.dumps({"header": state.header, "arrays": arrays, "tables": tables}, separators=(",", ":"))
+            text = json.dumps(
+                {"header": state.header, "arrays": arrays, "tables": tables}, separators=(",", ":")
+            )
         except (TypeError, ValueError) as error:
             raise InputError(f"The model holds a setting or a note that cannot be saved: {error}.") from None
         self._manifest = b"".join([text.encode(), b"\0", *self._inline])
@@ -174,7 +178,9 @@ class Draft:
         free = (number for number in itertools.count() if number not in taken)
         keys = [("arrays", name) for name in state.arrays] + [("tables", name) for name in state.tables]
         self._numbers = {key: before[key] if key in before else next(free) for key in keys}
-        self._deletions += [(n << 32, (n + 1 << 32) - 1) for key, n in before.items() if key not in self._numbers]
+        self._deletions += [
+            (n << 32, (n + 1 << 32) - 1) for key, n in before.items() if key not in self._numbers
+        ]
 
     def _add_array(self, number: int, array: NDArray[Any]) -> Entry:
         kind = array.dtype.newbyteorder("<").str
@@ -198,13 +204,17 @@ class Draft:
 
     @property
     def is_change(self) -> bool:
-        return self._old is None or self._manifest != self._old.root.manifest or any(i for i, _ in self._writes)
+        return (
+            self._old is None or self._manifest != self._old.root.manifest or any(i for i, _ in self._writes)
+        )
 
     def commit(self, transaction: Transaction, learnt: bool) -> None:
         if self._old is None:
             transaction.clear()
         for first, last in self._deletions:
             transaction.delete(first, last)
-        transaction.write([i for ids, _ in self._writes for i in ids], [p for _, parts in self._writes for p in parts])
+        transaction.write(
+            [i for ids, _ in self._writes for i in ids], [p for _, parts in self._writes for p in parts]
+        )
         root = Root(self.revision, learnt, self._manifest)
         transaction.commit(root.revision, root.learnt, root.checksum, root.manifest)

@@ -60,7 +60,9 @@ def absolute(path: str | os.PathLike[str]) -> str:
     try:
         name = os.fsdecode(path)
     except TypeError:
-        raise InputError(f"The path of a model must be a string or a Path, not {type(path).__name__}.") from None
+        raise InputError(
+            f"The path of a model must be a string or a Path, not {type(path).__name__}."
+        ) from None
     if not name or "\0" in name:
         raise InputError(f"{name!r} is not a path.")
     name = os.path.expanduser(name)
@@ -284,7 +286,9 @@ class Transaction:
     def commit(self, revision: int, learnt: bool, checksum: int, manifest: bytes) -> None:
         with self._translated():
             self._connection.execute("DELETE FROM root")
-            self._connection.execute("INSERT INTO root VALUES (?,?,?,?)", (revision, learnt, checksum, manifest))
+            self._connection.execute(
+                "INSERT INTO root VALUES (?,?,?,?)", (revision, learnt, checksum, manifest)
+            )
             self._flush_journal()
             self._patiently("COMMIT", undo=False)
 

@@ -11,7 +11,13 @@ import sys
 from deciban.errors import FileError, MissingFileError, ModelFileError
 
 # The statements are fixed, so only the file can make them fail. 0 is Python's failure to decode a text.
-_SIGNS_OF_DAMAGE = (0, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT)
+_SIGNS_OF_DAMAGE = (
+    0,
+    sqlite3.SQLITE_ERROR,
+    sqlite3.SQLITE_CORRUPT,
+    sqlite3.SQLITE_NOTADB,
+    sqlite3.SQLITE_CONSTRAINT,
+)
 
 
 class BusyError(FileError, TimeoutError):
@@ -63,7 +69,9 @@ def owner(path: str) -> str:
 
 
 def read_only(path: str) -> AccessError:
-    return AccessError(f"Cannot change {path}: the file is read-only{owner(path)}. Make it writable, or use a copy.")
+    return AccessError(
+        f"Cannot change {path}: the file is read-only{owner(path)}. Make it writable, or use a copy."
+    )
 
 
 def read_only_folder(path: str) -> AccessError:
@@ -88,7 +96,9 @@ def from_system(error: OSError, path: str) -> FileError:
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return disk_full(path)
     if isinstance(error, PermissionError):
-        return AccessError(f"Cannot use {path}: permission denied{owner(path)}. Check who may read and write it.")
+        return AccessError(
+            f"Cannot use {path}: permission denied{owner(path)}. Check who may read and write it."
+        )
     return FileError(f"Cannot use {path}: {error.strerror or error}.")
 
 

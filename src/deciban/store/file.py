@@ -42,7 +42,9 @@ class ModelFile:
     `timeout` is how many seconds to wait for a lock.
     """
 
-    def __init__(self, path: Path, create: Settings | None = None, timeout: float = TIMEOUT, threads: int = -1):
+    def __init__(
+        self, path: Path, create: Settings | None = None, timeout: float = TIMEOUT, threads: int = -1
+    ):
         if not timeout >= 0:
             raise InputError(f"The time-out must be a number of seconds, 0 or more, not {timeout!r}.")
         self.path = absolute(path)
@@ -132,7 +134,9 @@ class ModelFile:
                 transaction.lease()
                 contents = Contents(transaction)
                 before = old.mirrors if old else {}
-                mirrors = {name: mirrored(pages, before.get(name)) for name, pages in contents.shelves.items()}
+                mirrors = {
+                    name: mirrored(pages, before.get(name)) for name, pages in contents.shelves.items()
+                }
             revision = contents.root.revision
             if old and old.revision == revision:
                 mirrors = {name: mirror.settled() for name, mirror in mirrors.items()}

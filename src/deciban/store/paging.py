@@ -46,7 +46,10 @@ class Paging:
 
     def within(self, table: Table, pages: Indices) -> Table:
         """The cells of `table` that belong on these pages."""
-        starts, stops = table.keys.searchsorted(self.firsts[pages]), table.keys.searchsorted(self.lasts[pages], "right")
+        starts, stops = (
+            table.keys.searchsorted(self.firsts[pages]),
+            table.keys.searchsorted(self.lasts[pages], "right"),
+        )
         return table if (stops - starts).sum() == len(table) else table.take(ranges(starts, stops))
 
     def recut(self, other: Paging) -> Keys:

@@ -80,7 +80,12 @@ def check_target(path: Path, replace: bool = False) -> Stamp:
 
 
 def save(
-    model: Model, path: Path, replace: bool = False, *, since: Stamp | None = None, sources: Iterable[Model] = ()
+    model: Model,
+    path: Path,
+    replace: bool = False,
+    *,
+    since: Stamp | None = None,
+    sources: Iterable[Model] = (),
 ) -> None:
     """Write the model, whole or not at all. A file that is not a model is never overwritten.
 
@@ -128,14 +133,18 @@ def _check_nothing_is_lost(path: str, root: Root, visits: Mapping[str, Visit], s
         cause = "has learnt or forgotten rows since it was trained"
     else:
         return
-    raise failures.OverwriteError(f"The model {path} {cause}, and saving over it would discard that. {_FORCE}")
+    raise failures.OverwriteError(
+        f"The model {path} {cause}, and saving over it would discard that. {_FORCE}"
+    )
 
 
 def _check_disposable(path: str, error: ModelFileError, replace: bool) -> None:
     """Raise unless the file that could not be read may be written over."""
     if isinstance(error, failures.NewerFormatError):
         if not replace:
-            raise failures.OverwriteError(f"The model {path} comes from a newer version of Deciban. {_FORCE}") from None
+            raise failures.OverwriteError(
+                f"The model {path} comes from a newer version of Deciban. {_FORCE}"
+            ) from None
     elif not isinstance(error, failures.DamagedError):
         raise ModelFileError(
             f"{path} exists and is not a Deciban model, so it was not overwritten. Choose another name."

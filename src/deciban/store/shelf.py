@@ -41,7 +41,9 @@ class Rewrite(NamedTuple):
 def _encoded(table: Table, firsts: Keys, revision: int) -> tuple[list[bytes], Directory]:
     names = table.names or _NO_NAMES
     columns = (table.keys, table.classes, table.values, table.residues, table.marks)
-    packed = [None if a is None else np.ascontiguousarray(a) for a in (*columns, names.keys, names.ends, names.data)]
+    packed = [
+        None if a is None else np.ascontiguousarray(a) for a in (*columns, names.keys, names.ends, names.data)
+    ]
     pages = codec.encode(firsts, *packed)  # type: ignore[arg-type]
     entries = np.full((len(pages), 2), revision & 0xFFFFFFFF, np.uint32)
     entries[:, 0] = list(map(zlib.crc32, pages))
@@ -63,7 +65,13 @@ class Pages:
     """The shelf of one table in an open transaction. Any thread may use it."""
 
     def __init__(
-        self, transaction: Transaction, number: int, width: int, features: int, directory: Directory, classes: int
+        self,
+        transaction: Transaction,
+        number: int,
+        width: int,
+        features: int,
+        directory: Directory,
+        classes: int,
     ) -> None:
         self.number = number
         self.width = width

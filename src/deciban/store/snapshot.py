@@ -54,7 +54,9 @@ def mirrored(pages: Pages, old: Mirror | None) -> Mirror:
     changed = _changed_pages(pages, old.directory)
     if not len(changed):
         return Mirror(old.shelf, pages.directory)
-    patched = old.shelf if isinstance(old.shelf, Patched) else Patched(old.shelf, NO_KEYS, Table.empty(pages.width))
+    patched = (
+        old.shelf if isinstance(old.shelf, Patched) else Patched(old.shelf, NO_KEYS, Table.empty(pages.width))
+    )
     if len(patched.base) < SMALL or 3 * len(changed) > pages.paging.count:
         return Mirror(pages.whole(), pages.directory)
 
@@ -85,7 +87,9 @@ def _different_keys(old: Table, new: Table) -> Keys:
     equal = np.ones(len(found), bool)
     for before, after in ((old.values, new.values), (old.residues, new.residues), (old.marks, new.marks)):
         if before is not None or after is not None:
-            for column in np.transpose((0 if before is None else before[at]) == (0 if after is None else after[found])):
+            for column in np.transpose(
+                (0 if before is None else before[at]) == (0 if after is None else after[found])
+            ):
                 equal &= column
     # A name follows from its key, so only whether there is one can change.
     named = [NO_KEYS if table.names is None else table.names.keys for table in (old, new)]

@@ -180,7 +180,11 @@ class Likelihood(ABC):
 
     def _without(self, cells: Any, rows: Labelled) -> Self:
         statistics = dict(self.statistics)
-        for name, counted in self.count(cells, rows, self.settings, self.column).items():
+        # None and "" are copies of one row to the sample, though only one of them may have been counted.
+        filled = np.flatnonzero(~cells.missing())
+        weights = None if rows.weights is None else rows.weights[filled]
+        held = Labelled(rows.codes[filled], weights, rows.classes)
+        for name, counted in self.count(cells.take(filled), held, self.settings, self.column).items():
             statistics[name] = without(statistics[name], counted)
         class_rows = self.class_rows - np.bincount(rows.codes, rows.weights, self.classes)
         return replace(self, statistics=statistics, class_rows=np.maximum(class_rows, 0))
