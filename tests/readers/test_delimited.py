@@ -33,7 +33,7 @@ SAVED = {
     "padding": (SEMICOLONS.replace(";", " ; ").replace("Win money, now", ' "Win money, now"'), ""),
     "empty last column": (CLEAN.replace("\n", ",\n"), ""),
     "separator after each row": (CLEAN.replace("am\n", "am,\n"), ""),
-    "empty lines first": (",,\n\n" * 300 + CLEAN, ""),
+    "empty lines first": (",,\n\n" * 300 + CLEAN, "600 blank rows"),
     "title": ("Sales, by month\n\n" + CLEAN, "above the table (data.csv, line 1"),
     "padded title": ("Report,,\n,,\n" + CLEAN, "above the table"),
     "title that is the label's name": ("Label\n" + CLEAN, "above the table"),
@@ -75,12 +75,39 @@ def test_compressed_files(load, pack, name):
 
 
 @pytest.mark.parametrize(
-    "last", ["Total,7,ham", "Total,7,1", "Total recall is a film,7,0", "Total,,ham", "Sum,4,0", "Total,3,1"]
+    "last",
+    [
+        "Total,7,ham",
+        "Total,7,1",
+        "Total recall is a film,7,0",
+        "Total,,ham",
+        "Total,,1",
+        "Sum,4,0",
+        "Total,3,1",
+    ],
 )
 def test_a_row_of_data_that_starts_with_total_is_kept(load, last):
     found = load(f"shop,amount,label\nEsso,10,1\nShell,3,0\nAral,8,1\nJet,1,0\n{last}\n", "label")
     assert len(found.rows) == 5
     assert "totals" not in found.notes
+
+
+@pytest.mark.parametrize("last", ["Total,", "TOTAL,8", "Total:,8 messages", "Total,4"])
+@pytest.mark.parametrize(
+    "table", ["label,text\n" + "a,win\nb,hi\n" * 4, "text,label\n" + "win,1\nhi,0\n" * 4]
+)
+def test_totals_under_texts(load, table, last):
+    found = load(f"{table}{last}\n", "label")
+    assert len(found.rows) == 8 and "1 totals row" in found.notes
+
+
+def test_a_name_that_the_table_has_above_is_no_total(load):
+    assert len(load("shop,amount,city\nTotal,5,Rome\nEsso,9,Oslo\nTotal,7,\n").rows) == 3
+
+
+def test_a_binary_file_is_named_as_such(load):
+    with pytest.raises(InputError, match="does not look like text"):
+        load(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", name="picture")
 
 
 def test_totals_are_found_in_a_long_file(load, small):

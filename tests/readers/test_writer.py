@@ -26,7 +26,9 @@ def cells(text):
     return list(csv.reader(io.StringIO(text, newline="")))
 
 
-@pytest.mark.parametrize("name", ["o.csv", "o.TSV", "o.jsonl", "o.json", "o.parquet", "o.csv.gz"])
+@pytest.mark.parametrize(
+    "name", ["o.csv", "o.TSV", "o.jsonl", "o.json", "o.parquet", "o.csv.gz", "o.parquet.gz"]
+)
 def test_what_is_written_reads_back(load, tmp_path, name):
     write(tmp_path / name, TABLE.slice(0, 1), TABLE.slice(0, 0), TABLE.slice(1))
     assert load(tmp_path / name).rows == TABLE.to_pylist()

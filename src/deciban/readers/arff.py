@@ -77,12 +77,14 @@ def _attributes(lines: Iterator[tuple[int, str]], name: str) -> list[_Attribute]
                 f"{place}: an ARFF header needs '@attribute NAME TYPE' here, not {quoted(line)}."
             )
         column, kind = _unquoted(parts[1]) or "?", parts[2]
-        while kind.startswith("{") and "}" not in _VALUE.findall(kind) and len(kind) < limits.PIECE_BYTES:
-            kind += "," + next(lines, (0, "}"))[1]
+        values = _VALUE.findall(kind)
+        while kind.startswith("{") and "}" not in _VALUE.findall(line):
+            line = next(lines, (0, "}"))[1]
+            values = values[:2] + _VALUE.findall(line)
         if column in found:
             raise InputError(f"{place}: two attributes are named {quoted(column)}. Rename one of them.")
         if kind.startswith("{"):
-            found[column] = _Attribute(column, "category", _unquoted([*_VALUE.findall(kind), "?"][1]))
+            found[column] = _Attribute(column, "category", _unquoted(values[1]))
         elif kind := _KINDS.get(kind.lower(), ""):
             found[column] = _Attribute(column, kind, "0" if kind == "number" else None)
         else:

@@ -24,7 +24,7 @@ class Request:
     options: Options
     #: The columns that the user or the model named. They show which row is the header.
     expected: tuple[str, ...] = ()
-    #: The model's only column, if that is text: bare texts are given this name.
+    #: The model's only column, if it holds strings: bare texts are given this name.
     text_column: str | None = None
     labelled: bool = False
     notes: Notes = field(default_factory=Notes)

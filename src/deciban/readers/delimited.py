@@ -15,7 +15,7 @@ from deciban.core.display import quoted
 from deciban.errors import InputError
 from deciban.readers import layout, limits, quoting
 from deciban.readers.blocks import Block, Origin, Request, by_line
-from deciban.readers.streams import Text
+from deciban.readers.streams import Text, count_lines
 from deciban.readers.tidying import tidied
 
 #: The likelier a character is to occur in a cell, the later it stands: ties go to the first.
@@ -31,12 +31,13 @@ _UNCLOSED = "If it opens a quote that never closes, mend that or pass --no-quote
 
 
 def read(text: Text, request: Request) -> Iterator[Block]:
-    options = request.options
+    options, where = request.options, by_line(text.name)
     for _ in range(options.skip or 0):
         if not text.whole_lines():
             break
         text.consume(_LINE.match(text.data).end(), 1)  # type: ignore[union-attr]
     while text.whole_lines() and (blank := _BLANK_LINES.match(text.data, 0, text.whole_lines())):
+        request.notes.count("Skipped {n} blank row{s}", where(text.line), count_lines(blank[0]))
         text.consume(blank.end())
     separator = options.separator or ("\t" if options.format == "tsv" else None)
     if hint := _HINT.match(text.data):
@@ -49,7 +50,7 @@ def read(text: Text, request: Request) -> Iterator[Block]:
         if text.ended or sum(any(row.cells) for row in rows) > 2 or len(rows) == layout.SAMPLE_ROWS:
             break
         text.more("this row", _UNCLOSED)
-    where, first = by_line(text.name), text.line
+    first = text.line
     found = layout.find([row.cells for row in rows], request, lambda row: where(first + rows[row].line))
     if found is None:
         return

@@ -22,7 +22,7 @@ SUFFIXES = {
 _PACKED = (".gz", ".bz2", ".xz")
 _JSON = re.compile(r'\s*(?:\{\s*(?:"(?:[^"\\]|\\.)*"\s*:|\})|\[\s*(?:[{\[]|"(?:[^"\\]|\\.)*"\s*[,\]]))')
 _ARFF = re.compile(r"(?:\s*+%[^\r\n]*+)*+\s*@relation\s", re.IGNORECASE)
-_FASTTEXT = re.compile(rf"\s*(?:[^\r\n]*\s)??{lines.PREFIX}\S")
+_FASTTEXT = re.compile(rf"\s*+(?:[^\r\n]*[ \t])??{lines.PREFIX}\S")
 _NAME = re.compile(r"\w[\w.()/%-]*(?: [\w.()/%-]+){0,2}")
 
 

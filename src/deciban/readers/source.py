@@ -94,6 +94,8 @@ class Source:
         self._known_spellings = spellings or {}
         self._pipes: dict[str, Stream] = {}
         self._passes = 0
+        #: About how large a chunk is. It may be lowered before reading.
+        self.chunk_bytes: float = limits.CHUNK_BYTES
         self._blocks: Iterator[Block]
         self._begin()
 
@@ -150,7 +152,7 @@ class Source:
         needed = [
             name for name in [*kinds, *self._strings] if name not in self._ignore or name in self._strings
         ]
-        lone = self._only_known and len(kinds) == 1 and "text" in kinds.values()
+        lone = self._only_known and list(kinds.values()) in (["text"], ["category"])
         self._request = Request(
             self.options,
             expected=(*([label] if isinstance(label, str) else []), *needed),
@@ -213,7 +215,7 @@ class Source:
         held: list[Block] = []
         size, given, last = 0, False, None
         for last in self._blocks:
-            if held and (size >= limits.CHUNK_BYTES or not _alike(held[0].origin, last.origin)):
+            if held and (size >= self.chunk_bytes or not _alike(held[0].origin, last.origin)):
                 yield self._typed(held)
                 held, size, given = [], 0, True
             if len(last):

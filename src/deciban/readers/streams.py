@@ -150,6 +150,8 @@ def undecodable(place: str, error: UnicodeError, encoding: str | None, head: byt
     """The error for bytes that don't fit the encoding. `head` is the start of the file."""
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) and encoding != "utf-16":
         advice = "It starts as UTF-16 does: try --encoding utf-16."
+    elif encoding is None and b"\0" in head:
+        advice = "It does not look like text at all, nor like Parquet or a workbook. Save the data as CSV."
     elif encoding is None:
         advice = "Name the file's encoding: for one saved on Windows, try --encoding cp1252."
     else:

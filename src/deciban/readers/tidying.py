@@ -26,6 +26,7 @@ _TOTAL = re.compile(
     r"|итого|合计|合計|总计)\b|(?P<mean>average|mean)\b",
     re.IGNORECASE,
 )
+_COUNTED = re.compile(r"(?<=\d) (?:rows|records|items|entries|messages|lines)$", re.IGNORECASE)
 
 
 def tidied(blocks: Iterator[Block], header: Sequence[str] | None, request: Request) -> Iterator[Block]:
@@ -152,17 +153,19 @@ def _is_remark(cells: Sequence[str | None], apart: bool) -> bool:
 
 def _is_total(row: Sequence[str | None], body: Block, whole: bool) -> bool:
     """The word "Total" is not enough: the rest of the row must be figures that no data row could have."""
-    cells = [(cell or "").strip() for cell in row]
+    cells = [_COUNTED.sub("", (cell or "").strip()) for cell in row]
     filled = [position for position, cell in enumerate(cells) if cell not in ("", "-")]
-    word = _TOTAL.match(cells[filled[0]]) if len(filled) > 1 else None
+    word = _TOTAL.match(cells[filled[0]]) if filled else None
     if word is None or not all(is_figure(cells[position]) for position in filled[1:]):
         return False
-    bare = not cells[filled[0]][word.end() :].strip(" :.")
+    if filled[1:] and all(_occurs(cells[position], body, position) for position in filled[1:]):
+        return False
+    bare = not word["mean"] and not cells[filled[0]][word.end() :].strip(" :.")
     for position, column in enumerate(body.table.columns):
         above = pc.utf8_trim_whitespace(column.combine_chunks())
         present = above.filter(pc.not_equal(above, ""))
         if position not in filled:
-            if bare and len(present) == len(above) > 1:
+            if bare and len(present) == len(above) > 1 and not _occurs(cells[filled[0]], body, filled[0]):
                 return True
         elif len(present):
             share = np.mean([is_figure(cell) for cell in present.slice(0, _SAMPLE_ROWS).to_pylist()])
@@ -174,12 +177,18 @@ def _is_total(row: Sequence[str | None], body: Block, whole: bool) -> bool:
     return False
 
 
+def _occurs(cell: str, body: Block, position: int) -> bool:
+    return bool(pc.any(pc.equal(body.table.column(position), cell)).as_py())
+
+
 def _adds_up(total: str, cells: pa.Array, mean: bool, whole: bool) -> bool:
     readings = numbers.readings(pa.concat_arrays([pa.array([total]), cells]))
     for values in readings.values():
         parts = values[1:][np.isfinite(values[1:])]
         if np.count_nonzero(parts) < 2 or values[0] in parts:
             continue
+        if whole and values[0] == len(cells) > 2 * parts.max():
+            return True  # The number of rows.
         expected = parts.mean() if mean else parts.sum()
         if np.isclose(values[0], expected, rtol=1e-3) or (
             not (whole or mean) and values[0] > abs(parts).sum()
