@@ -18,7 +18,10 @@ from deciban.kernels.scan import Recipe, Rows, Scanner
 
 #: Changes whenever the same text would give other keys. A model file records it.
 TOKENISER = 1
-VIEWS = ("words", "pairs", "characters")
+VIEWS = ("words", "pairs", "gapped", "grams", "long_grams")
+WORDS, PAIRS, GAPPED = range(3)
+#: What people are told of a feature's view.
+FAMILIES = ("words", "pairs", "pairs", "characters", "characters")
 EVEN = ~np.uint64(1)
 
 
@@ -41,7 +44,7 @@ def count_features(rows: Rows, labelled: Labelled, recipe: Recipe, widths: Seque
     views = []
     for view in range(len(widths)):
         keys, owners, values = found.pop(0)
-        names = Names.gathered([Names(*spellings)]) if view == 0 and len(spellings[0]) else None
+        names = Names.gathered([Names(*spellings)]) if view == WORDS and len(spellings[0]) else None
         if weights is None:
             views.append(Counts.of(Table.summed(keys, owners, values, None, names)))
         else:
@@ -108,10 +111,12 @@ def read_row(rows: Rows, recipe: Recipe, original: str | None) -> Reading:
     tokens = [Token(*token) for token in zip(words, found[0][0].tolist(), places, strict=False)]
 
     def name(view: int, start: int, end: int, covers: range) -> str:
-        if view == 1:
+        if view == GAPPED:
+            return f"{'<start>' if start < 0 else words[covers[0]]} ... {words[covers[-1]]}"
+        if view == PAIRS:
             return " ".join(["<start>"] * (start < 0) + [words[i] for i in covers] + ["<end>"] * (end < 0))
         piece = text[max(start, 0) : None if end < 0 else end].decode(errors="replace")
-        if view == 0:
+        if view == WORDS:
             return piece
         before, after = start < 0 or piece[:1].isspace(), end < 0 or piece[-1:].isspace()
         return "[" + " " * before + " ".join(piece.split()) + " " * after + "]"
@@ -121,8 +126,10 @@ def read_row(rows: Rows, recipe: Recipe, original: str | None) -> Reading:
         features: dict[int, Feature] = {}
         for place, (key, (start, end)) in enumerate(zip(keys.tolist(), ranges, strict=True)):
             covers = range(bisect_right(ends, start), count if end < 0 else bisect_left(starts, end))
-            if view == 0 and place < count:
+            if view == WORDS and place < count:
                 covers = range(place, place + 1)
+            elif view == GAPPED:
+                covers = covers[-1:] if start < 0 else covers[:: len(covers) - 1]
             feature = features.get(key) or Feature(name(view, start, end, covers), 0, [])
             feature.covers.extend(covers)
             features[key] = feature._replace(times=feature.times + 1)

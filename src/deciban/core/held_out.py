@@ -100,7 +100,7 @@ def problem_of(scorer: Scorer, layout: Layout, rows: Distinct) -> tuple[Problem,
         for name, cells, given in part.batch.given(ready):
             held = Held(part.held.codes[given], part.held.copies[given])
             found, any_known = ready[name].channels(cells, held, problem.candidates[here][given])
-            channels[here][given, :, layout.places[name]] += found
+            channels[here, :, layout.places[name]][given, :, : found.shape[2]] += found
             known[here][given] |= any_known
 
     work = rows.batch.work() + 4 * count * layout.width + 8 * len(scorer.classes)

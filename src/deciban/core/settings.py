@@ -66,7 +66,7 @@ class Settings:
     alpha: float | None = None
     priors: Mapping[Label, float] | str | None = None
     ngrams: int | None = None
-    #: Whether the default mode counts the character n-grams of short texts.
+    #: Whether the default mode counts character n-grams, and pairs across a gap, in short texts.
     characters: bool = True
     #: {text column: weight}. Such a model fits nothing: it scores each column by its strong evidence alone.
     fixed: Mapping[str, float] | None = None

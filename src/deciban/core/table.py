@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deciban.kernels import cells
-from deciban.kernels.evidence import Index
+from deciban.kernels.index import Index
 
 Keys = NDArray[np.uint64]
 Floats = NDArray[np.float64]

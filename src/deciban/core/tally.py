@@ -12,6 +12,7 @@ from deciban.core.batch import Examples
 from deciban.core.column import Column, added, exceeds, paired
 from deciban.core.counts import Counts, Sums
 from deciban.core.display import quoted
+from deciban.core.features import VIEWS
 from deciban.core.labels import Label, check_one_type, codes_in
 from deciban.core.likelihoods.base import Labelled
 from deciban.core.parallel import mapped, shares
@@ -95,7 +96,7 @@ class Tally:
                 if not settings.plain and chosen == Settings().likelihood_for(name, column.kind):
                     chosen = Settings(plain=True).likelihood_for(name, column.kind)
                 named[name] = likelihood if likelihood and column.kind == "text" else chosen
-            unread = () if settings.plain else ("pairs", "characters", "bins")
+            unread = () if settings.plain else (*VIEWS[1:], "bins")
             columns[name] = replace(
                 column, statistics={n: s for n, s in column.statistics.items() if n not in unread}
             )
@@ -146,7 +147,7 @@ class Tally:
 
         return replace(self, columns={name: stamp(column) for name, column in self.columns.items()})
 
-    def _sum(self, other: Tally, threads: int | None) -> Tally:
+    def _sum(self, other: Tally, threads: int | None, flat: bool = True) -> Tally:
         pairs = {
             name: paired(self.columns.get(name), other.columns.get(name))
             for name in {**self.columns, **other.columns}
@@ -158,19 +159,22 @@ class Tally:
         ]
         epochs = self.epoch, other.epoch
         done = dict(
-            zip(map(id, large), mapped(lambda job: added(*job[1:], epochs), large, threads), strict=True)
+            zip(
+                map(id, large), mapped(lambda job: added(*job[1:], epochs, flat), large, threads), strict=True
+            )
         )
         columns = {
             name: replace(
-                column, statistics={j[0]: done.get(id(j)) or added(*j[1:], epochs) for j in statistics}
+                column, statistics={j[0]: done.get(id(j)) or added(*j[1:], epochs, flat) for j in statistics}
             )
             for name, (column, statistics) in pairs.items()
         }
-        ids = self.ids.plus(other.ids) if other.ids.features.any() else self.ids
+        ids = self.ids.plus(other.ids, flat) if other.ids.features.any() else self.ids
         late = self.late.plus(other.late) if other.late.features.any() else self.late
         return Tally(self.labels, self.rows.plus(other.rows), columns, ids, late, max(epochs))
 
-    def plus(self, other: Tally, threads: int | None) -> Tally:
+    def plus(self, other: Tally, threads: int | None, flat: bool = False) -> Tally:
+        """`flat` is as in `Counts.plus`."""
         ours = self.with_labels(other.labels)
         theirs = other.reclassed(codes_in(ours.labels, other.labels), ours.labels)
         if ours.ids.features.any() and theirs.ids.features.any():
@@ -178,7 +182,7 @@ class Tally:
                 raise InputError(
                     f"Both models have learnt the same {shared:,} ids, whose rows would count twice."
                 )
-        return ours._sum(theirs, threads)._reviewed()
+        return ours._sum(theirs, threads, flat)._reviewed()
 
     def _reviewed(self) -> Tally:
         alone = len(self.columns) == 1

@@ -16,7 +16,7 @@ from deciban.core.sample import Sketch
 from deciban.core.table import Codes, Floats, Mask, Positions
 
 #: With more classes than this, none has a bias.
-MOST_BIASES = 64
+MOST_BIASES = 256
 #: The fit's cost is quadratic in the channels, so columns beyond this many channels share their weights.
 MOST_CHANNELS = 1536
 

@@ -4,6 +4,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from deciban.kernels.index import Index
 from deciban.kernels.scan import Recipe, Rows
 
 _Codes: TypeAlias = NDArray[np.int32]
@@ -11,12 +12,9 @@ _Floats: TypeAlias = NDArray[np.float64]
 
 CHANNEL_NAMES: tuple[str, ...]
 
-class Index:
-    def __init__(self, keys: NDArray[np.uint64], owners: _Codes, values: _Floats) -> None: ...
-
 class Evidence:
     def __init__(
-        self, recipe: Recipe, indexes: Sequence[Index], totals: _Floats, smoothing: float
+        self, recipe: Recipe, indexes: Sequence[Index], totals: _Floats, smoothing: float, even: bool
     ) -> None: ...
     def scores(
         self, rows: Rows, weights: _Floats, own: _Codes | None = None, copies: _Floats | None = None

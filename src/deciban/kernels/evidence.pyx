@@ -3,73 +3,50 @@
     p_c = (k_c + m s_c) / (k + m)      where s_c is the class's share of the view's counts
     ratio = log(p_c / s_c)             excess = p_c - s_c             strength = excess |ratio|
 
-A row's sums of these are its channels. Classes that lack the feature share one term, so work follows the cells.
+A row's channels are sums and peaks of these. Classes that lack the feature share one term, so work follows the cells.
+
+With `even`, p_c = (k_c + m / classes) / (k + m). That gives every class a term of its own, but a small class's
+lack of a feature then says as little as it should. Only fitted biases could otherwise make up for that.
 """
 
 import numpy as np
 
+from cpython.object cimport PyObject
 from libc.math cimport exp, fabs, sqrt
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from deciban.kernels.machine cimport Buffer, bits_for, fetch_ahead, reserve, take_logs
+from deciban.kernels.index cimport Found, Index
+from deciban.kernels.machine cimport Buffer, reserve, take_logs
 from deciban.kernels.scan cimport VIEWS, WORDS, Recipe, Rows, Scanner
 
 cdef enum:
     BANDS = 6  # k under 4, 16, 64, 256, 1024, and more
-    TERMS = 3
-    SUMS = BANDS * TERMS
-    # A view's channels: each sum over sqrt(length), each sum over length, and the mean of the strong ratios.
-    STRONG = 2 * SUMS
-    CHANNELS = STRONG + 1
+    # A view's channels. First sums over sqrt(known features): ratio, excess and strength in each band, and
+    # ratio and excess with most weight on the text's start, and on its end.
+    EARLY = 3 * BANDS
+    LATE = EARLY + 2
+    # The mean ratio of the strong features.
+    STRONG = LATE + 2
+    # The largest ratio and excess, if above 0.
+    PEAK = STRONG + 1
+    CHANNELS = PEAK + 2
 
-#: The names of a view's channels, in order.
-CHANNEL_NAMES = tuple(
-    [
-        f"{term} {band} {scale}"
-        for scale in ("root", "mean")
-        for band in range(BANDS)
-        for term in ("ratio", "excess", "strength")
-    ]
-    + ["strong"]
+CHANNEL_NAMES = (
+    *[f"{term} {band}" for band in range(BANDS) for term in ("ratio", "excess", "strength")],
+    *["early ratio", "early excess", "late ratio", "late excess", "strong", "peak ratio", "peak excess"],
 )
 
-#: A feature is strong if its ratios for two classes differ by this factor.
+#: A feature is strong if its p_c / s_c for two classes differ by this factor.
 cdef double STRONG_FACTOR = exp(2.5)
 
 
-cdef class Index:
-    """Finds features among sorted cells, through a directory of the keys' top bits."""
-
-    cdef const uint64_t[::1] keys
-    cdef const int32_t[::1] owners
-    cdef const double[:, ::1] values
-    cdef uint32_t[::1] directory
-    cdef int shift
-    cdef Py_ssize_t classes
-
-    def __cinit__(self, const uint64_t[::1] keys, const int32_t[::1] owners, const double[:, ::1] values):
-        cdef Py_ssize_t i, count = keys.shape[0]
-        cdef uint32_t largest = 0
-        if owners.shape[0] != count or values.shape[0] != count or not values.shape[1] or count >> 32:
-            raise ValueError("the arrays of a table do not match")
-        self.keys, self.owners, self.values, self.shift = keys, owners, values, 64 - bits_for(count)
-        self.directory = np.zeros((<Py_ssize_t>1 << bits_for(count)) + 1, np.uint32)
-        with nogil:
-            for i in range(count):
-                self.directory[(keys[i] >> self.shift) + 1] += 1
-                largest = max(largest, <uint32_t>owners[i])
-            for i in range(1, self.directory.shape[0]):
-                self.directory[i] += self.directory[i - 1]
-        self.classes = <Py_ssize_t>largest + 1
-
-
 cdef struct Feature:
-    uint32_t place  # among the row's features
-    uint32_t start, stop  # its cells in the index, and then its ratios in the reader
+    uint32_t place  # among the row's distinct features
+    uint32_t start, stop  # its lifts p_c / s_c: the shared one, and then one for each of its cells
     uint8_t band
-    bint strong
+    uint8_t strong
 
 
 cdef class Reader:
@@ -78,21 +55,30 @@ cdef class Reader:
     cdef Scanner scanner
     cdef Py_ssize_t classes
     cdef double smoothing
-    cdef Buffer features, owners, lifts, ratios, vectors
+    cdef bint even
+    cdef Buffer found, features, owners, lifts, ratios, vectors
     cdef Py_ssize_t length, strong
+    cdef double place_step
     cdef double* shares
     cdef double* inverse_shares
+    # Each class's largest lift, and its log.
+    cdef double* peaks
+    cdef double* log_peaks
     # The row's class and its number of copies, if it is to be left out.
     cdef int32_t own
     cdef double copies
 
-    def __cinit__(self, Rows rows, Recipe recipe, Py_ssize_t classes, double smoothing):
-        self.scanner, self.classes, self.smoothing, self.own = Scanner(rows, recipe), classes, smoothing, -1
-        reserve(&self.vectors, 16 * classes + 1)
+    def __cinit__(self, Rows rows, Recipe recipe, Py_ssize_t classes, double smoothing, bint even):
+        self.scanner, self.classes, self.own = Scanner(rows, recipe), classes, -1
+        self.smoothing, self.even = smoothing, even
+        reserve(&self.vectors, 32 * classes + 1)
         self.shares = <double*>self.vectors.data
         self.inverse_shares = self.shares + classes
+        self.peaks = self.shares + 2 * classes
+        self.log_peaks = self.shares + 3 * classes
 
     def __dealloc__(self):
+        free(self.found.data)
         free(self.features.data)
         free(self.owners.data)
         free(self.lifts.data)
@@ -100,131 +86,129 @@ cdef class Reader:
         free(self.vectors.data)
 
     cdef void set_shares(self, const double* totals, Py_ssize_t features) noexcept nogil:
-        cdef Py_ssize_t c
-        cdef double total = 0
-        for c in range(self.classes):
-            self.shares[c] = totals[c] + 0.5
+        """`totals` has each class's counts, and then the sum of them."""
+        cdef Py_ssize_t c, classes = self.classes
+        cdef double* shares = self.shares
+        cdef double* inverse = self.inverse_shares
+        cdef double left = min(self.copies * features, totals[self.own]) if self.own >= 0 else 0
+        cdef double total = totals[classes] - left + 0.5 * classes, scale = 1 / total
+        for c in range(classes):
+            shares[c] = (totals[c] + 0.5) * scale
         if self.own >= 0:
-            self.shares[self.own] = max(self.shares[self.own] - self.copies * features, 0.5)
-        for c in range(self.classes):
-            total += self.shares[c]
-        for c in range(self.classes):
-            self.inverse_shares[c] = total / self.shares[c]
-            self.shares[c] /= total
-
-    cdef Py_ssize_t find(self, Index index, const uint64_t* wanted, Py_ssize_t count) except -1 nogil:
-        """List the features that the index has, in three passes so that memory is fetched ahead."""
-        reserve(&self.features, sizeof(Feature) * (count + 1))
-        cdef Feature* features = <Feature*>self.features.data
-        cdef const uint32_t* directory = &index.directory[0]
-        cdef const uint64_t* keys = &index.keys[0]
-        cdef Py_ssize_t i, low, high, middle, found = 0, width = index.values.shape[1]
-        cdef int shift = index.shift
-        for i in range(count):
-            fetch_ahead(directory + (wanted[i] >> shift))
-        for i in range(count):
-            low = features[i].start = directory[wanted[i] >> shift]
-            features[i].stop = directory[(wanted[i] >> shift) + 1]
-            fetch_ahead(keys + low)
-        for i in range(count):
-            low, high = features[i].start, features[i].stop
-            while high - low > 8 and keys[low] != wanted[i]:
-                middle = (low + high) // 2
-                if keys[middle] < wanted[i]:
-                    low = middle + 1
-                else:
-                    high = middle + 1
-            while low < high and keys[low] < wanted[i]:
-                low += 1
-            if low < high and keys[low] == wanted[i]:
-                fetch_ahead(&index.owners[low])
-                fetch_ahead(&index.values[0, 0] + low * width)
-                high = features[i].stop
-                while keys[high - 1] != wanted[i]:
-                    high -= 1
-                features[found] = Feature(i, low, high, 0, False)
-                found += 1
-        return found
+            shares[self.own] = (totals[self.own] - left + 0.5) * scale
+        for c in range(classes):
+            inverse[c] = 1 / shares[c]
 
     cdef int read(self, Index index, int view, const double* totals, const int32_t* wanted) except -1 nogil:
-        """Fill `features`, and for each its lifts p_c / s_c and ratios: first the shared one, then its cells'.
+        """Fill `features`, `lifts` and `ratios`. Returns whether any feature other than a sign is known.
 
         With `wanted`, only the cells of classes where that is not negative are kept.
-        Returns whether any feature other than a sign is known.
         """
         self.scanner.keep_distinct(view)
         cdef const uint64_t* keys = self.scanner.keys[view]
-        cdef Py_ssize_t i, j, start, stop, at = 0, found = self.find(index, keys, self.scanner.sizes[view])
-        cdef Feature* features = <Feature*>self.features.data
-        cdef const int32_t* cell_owners = &index.owners[0]
-        cdef const double* counts = &index.values[0, 0]
-        cdef Py_ssize_t width = index.values.shape[1], length = 0, strong = 0
-        cdef double k, scale, lift, least, most, m = self.smoothing, copies = self.copies
-        cdef int32_t c, own = self.own
-        cdef bint known = False
-        for i in range(found):
-            at += features[i].stop - features[i].start + 1
+        cdef Py_ssize_t i, j, start, stop, at = 0, count = self.scanner.sizes[view]
+        self.place_step = 1.0 / max(count, 1)
+        reserve(&self.found, sizeof(Found) * (count + 1))
+        reserve(&self.features, sizeof(Feature) * (count + 1))
+        cdef Found* found = <Found*>self.found.data
+        count = index.find(keys, count, found)
+        for i in range(count):
+            at += (self.classes if self.even else found[i].stop - found[i].start) + 1
         reserve(&self.owners, 4 * at + 4)
         reserve(&self.lifts, 8 * at + 8)
         reserve(&self.ratios, 8 * at + 8)
+        self.set_shares(totals, count)
+        cdef Feature* features = <Feature*>self.features.data
+        cdef const int32_t* cell_owners = &index.owners[0]
+        cdef const double* counts = &index.values[0, 0]
+        cdef const double* inverse_shares = self.inverse_shares
         cdef int32_t* owners = <int32_t*>self.owners.data
         cdef double* lifts = <double*>self.lifts.data
-        cdef double* ratios = <double*>self.ratios.data
-        self.set_shares(totals, found)
-        at = 0
-        for i in range(found):
-            start, stop, k = features[i].start, features[i].stop, 0
+        cdef double* left = <double*>self.ratios.data  # until the logs are taken
+        cdef Py_ssize_t width = index.values.shape[1], length = 0, strong = 0, classes = self.classes
+        cdef double k, own_count, scale, lift, least, most, m = self.smoothing
+        cdef double copies[2]
+        cdef int32_t c, own = self.own
+        cdef uint64_t signs = 1
+        copies[0], copies[1], at = 0, self.copies, 0
+        for i in range(count):
+            start, stop, k = found[i].start, found[i].stop, 0
             for j in range(start, stop):
-                # Until the logs are taken, `ratios` holds this feature's counts.
-                ratios[j - start] = max(counts[j * width] - copies * (cell_owners[j] == own), 0)
-                k += ratios[j - start]
-            if k <= 1e-9 * copies:
+                own_count = counts[j * width]
+                own_count -= min(copies[cell_owners[j] == own], own_count)
+                left[j - start] = own_count
+                k += own_count
+            if k <= 1e-9 * copies[1]:
                 continue
-            known |= not keys[features[i].place] & 1
+            signs &= keys[found[i].place]
             scale = 1 / (k + m)
-            features[length].place, features[length].start = features[i].place, at
+            features[length].place, features[length].start = found[i].place, at
             features[length].band = (k >= 4) + (k >= 16) + (k >= 64) + (k >= 256) + (k >= 1024)
             lifts[at] = most = m * scale
-            least = most if stop - start < self.classes else 1
+            least = most if stop - start < classes else 1
             at += 1
-            for j in range(start, stop):
-                c = cell_owners[j]
-                lift = (ratios[j - start] * self.inverse_shares[c] + m) * scale
-                least, most = min(least, lift), max(most, lift)
-                owners[at], lifts[at] = c, lift
-                at += wanted == NULL or wanted[c] >= 0
+            if self.even:
+                j, least, most = start, 1, 0
+                for c in range(classes):
+                    lift = m / classes
+                    if j < stop and cell_owners[j] == c:
+                        lift += left[j - start]
+                        j += 1
+                    lift *= inverse_shares[c] * scale
+                    least, most = min(least, lift), max(most, lift)
+                    owners[at], lifts[at] = c, lift
+                    at += wanted == NULL or wanted[c] >= 0
+            else:
+                for j in range(start, stop):
+                    c = cell_owners[j]
+                    lift = (left[j - start] * inverse_shares[c] + m) * scale
+                    least, most = min(least, lift), max(most, lift)
+                    owners[at], lifts[at] = c, lift
+                    at += wanted == NULL or wanted[c] >= 0
             features[length].stop, features[length].strong = at, most > STRONG_FACTOR * least
             strong += features[length].strong
             length += 1
-        take_logs(lifts, ratios, at)
+        take_logs(lifts, <double*>self.ratios.data, at)
         self.length, self.strong = length, strong
-        return known
+        return not signs
 
-    cdef void add_scores(self, Py_ssize_t first, Py_ssize_t last, const double* weights, double* scores) noexcept nogil:
-        """Add the weighted terms of some of the features."""
+    cdef void add_sums(self, Py_ssize_t first, Py_ssize_t last, const double* weights, double* scores) noexcept nogil:
+        """Add the weighted terms of some of the features, and find their peaks."""
         cdef const Feature* features = <Feature*>self.features.data
         cdef const int32_t* owners = <int32_t*>self.owners.data
         cdef const double* lifts = <double*>self.lifts.data
         cdef const double* ratios = <double*>self.ratios.data
-        cdef double folded[SUMS]
+        cdef const double* shares = self.shares
+        cdef double* peaks = self.peaks
         cdef const double* w
-        cdef double on_ratio, flat, by_share, all_flat = 0, all_by_share = 0
+        cdef double early, late, on_ratio, on_excess, on_strength, flat, by_share, all_flat = 0, all_by_share = 0
         cdef double root = 1 / sqrt(max(self.length, 1)), on_strong = weights[STRONG] / (self.strong + 1)
-        cdef Py_ssize_t i, j
-        for i in range(SUMS):
-            folded[i] = (weights[i] + weights[SUMS + i] * root) * root
+        cdef Py_ssize_t i, j, c
+        for c in range(self.classes):
+            peaks[c] = 1
         for i in range(first, last):
-            j, w = features[i].start, folded + TERMS * features[i].band
-            on_ratio = w[0] + on_strong * features[i].strong
-            flat, by_share = on_ratio * ratios[j], (lifts[j] - 1) * (w[1] + w[2] * fabs(ratios[j]))
+            j, w = features[i].start, weights + 3 * features[i].band
+            early, late = fourth(1 - features[i].place * self.place_step), fourth(features[i].place * self.place_step)
+            on_ratio = (w[0] + early * weights[EARLY] + late * weights[LATE]) * root + on_strong * features[i].strong
+            on_excess, on_strength = (w[1] + early * weights[EARLY + 1] + late * weights[LATE + 1]) * root, w[2] * root
+            flat, by_share = on_ratio * ratios[j], (lifts[j] - 1) * (on_excess + on_strength * fabs(ratios[j]))
             all_flat += flat
             all_by_share += by_share
             for j in range(features[i].start + 1, features[i].stop):
-                scores[owners[j]] += on_ratio * ratios[j] - flat + self.shares[owners[j]] * (
-                    (lifts[j] - 1) * (w[1] + w[2] * fabs(ratios[j])) - by_share
+                c = owners[j]
+                peaks[c] = max(peaks[c], lifts[j])
+                scores[c] += on_ratio * ratios[j] - flat + shares[c] * (
+                    (lifts[j] - 1) * (on_excess + on_strength * fabs(ratios[j])) - by_share
                 )
-        for j in range(self.classes):
-            scores[j] += all_flat + all_by_share * self.shares[j]
+        for c in range(self.classes):
+            scores[c] += all_flat + all_by_share * shares[c]
+
+    cdef void add_peaks(self, const double* weights, double* scores) noexcept nogil:
+        cdef Py_ssize_t c
+        if weights[PEAK] or weights[PEAK + 1]:
+            take_logs(self.peaks, self.log_peaks, self.classes)
+            for c in range(self.classes):
+                scores[c] += weights[PEAK] * self.log_peaks[c] + weights[PEAK + 1] * self.shares[c] * (self.peaks[c] - 1)
 
     cdef void write_channels(self, const int32_t* candidates, Py_ssize_t count, const int32_t* slots,
                              double* sums, float* out, Py_ssize_t stride) noexcept nogil:
@@ -233,57 +217,81 @@ cdef class Reader:
         cdef const int32_t* owners = <int32_t*>self.owners.data
         cdef const double* lifts = <double*>self.lifts.data
         cdef const double* ratios = <double*>self.ratios.data
-        cdef double* shared = sums + count * (SUMS + 1)
+        cdef double* shared = sums + count * CHANNELS
         cdef double* target
-        cdef double ratio, excess, strength, share, value, strong, root = 1 / sqrt(max(self.length, 1))
-        cdef Py_ssize_t i, j, band
-        memset(sums, 0, 8 * (count + 1) * (SUMS + 1))
+        cdef double early, late, strong, strength, share, root = 1 / sqrt(max(self.length, 1))
+        cdef Py_ssize_t i, j, first, band
+        memset(sums, 0, 8 * (count + 1) * CHANNELS)
         for i in range(self.length):
-            j, band, strong = features[i].start, TERMS * features[i].band, features[i].strong
-            ratio, excess = ratios[j], lifts[j] - 1
-            strength = excess * fabs(ratio)
-            shared[band] += ratio
-            shared[band + 1] += excess
-            shared[band + 2] += strength
-            shared[SUMS] += strong * ratio
-            for j in range(features[i].start + 1, features[i].stop):
-                target = sums + slots[owners[j]] * (SUMS + 1)
-                target[band] += ratios[j] - ratio
-                target[band + 1] += lifts[j] - 1 - excess
-                target[band + 2] += (lifts[j] - 1) * fabs(ratios[j]) - strength
-                target[SUMS] += strong * (ratios[j] - ratio)
+            first, band, strong = features[i].start, 3 * features[i].band, features[i].strong
+            early, late = fourth(1 - features[i].place * self.place_step), fourth(features[i].place * self.place_step)
+            strength = (lifts[first] - 1) * fabs(ratios[first])
+            add_terms(shared, band, early, late, strong, ratios[first], lifts[first] - 1, strength)
+            for j in range(first + 1, features[i].stop):
+                target = sums + slots[owners[j]] * CHANNELS
+                add_terms(
+                    target, band, early, late, strong,
+                    ratios[j] - ratios[first], lifts[j] - lifts[first], (lifts[j] - 1) * fabs(ratios[j]) - strength,
+                )
+                target[PEAK] = max(target[PEAK], ratios[j])
+                target[PEAK + 1] = max(target[PEAK + 1], lifts[j] - 1)
         for i in range(count):
-            target, share = sums + i * (SUMS + 1), self.shares[candidates[i]]
-            for j in range(SUMS):
-                value = (target[j] + shared[j]) * (share if j % TERMS else 1) * root
-                out[i * stride + j], out[i * stride + SUMS + j] = value, value * root
-            out[i * stride + STRONG] = (target[SUMS] + shared[SUMS]) / (self.strong + 1)
+            target, share = sums + i * CHANNELS, self.shares[candidates[i]]
+            for j in range(0, EARLY, 3):
+                out[j] = (target[j] + shared[j]) * root
+                out[j + 1] = (target[j + 1] + shared[j + 1]) * root * share
+                out[j + 2] = (target[j + 2] + shared[j + 2]) * root * share
+            for j in range(EARLY, STRONG, 2):
+                out[j] = (target[j] + shared[j]) * root
+                out[j + 1] = (target[j + 1] + shared[j + 1]) * root * share
+            out[STRONG] = (target[STRONG] + shared[STRONG]) / (self.strong + 1)
+            out[PEAK], out[PEAK + 1] = target[PEAK], target[PEAK + 1] * share
+            out += stride
+
+
+cdef inline double fourth(double x) noexcept nogil:
+    return (x * x) * (x * x)
+
+
+cdef inline void add_terms(double* sums, Py_ssize_t band, double early, double late, double strong,
+                           double ratio, double excess, double strength) noexcept nogil:
+    sums[band] += ratio
+    sums[band + 1] += excess
+    sums[band + 2] += strength
+    sums[EARLY] += early * ratio
+    sums[EARLY + 1] += early * excess
+    sums[LATE] += late * ratio
+    sums[LATE + 1] += late * excess
+    sums[STRONG] += strong * ratio
 
 
 cdef class Evidence:
-    """The views of one text column. A row without a known word has no evidence in any view."""
+    """The first few views of one text column. A row without a known word has no evidence in any view."""
 
     cdef Recipe recipe
-    cdef Index words, runs, characters
-    cdef const double[:, ::1] totals
+    cdef tuple indexes
+    cdef PyObject* index_of[VIEWS]
+    cdef double[:, ::1] totals
     cdef double smoothing
-    cdef Py_ssize_t classes
+    cdef bint even
+    cdef Py_ssize_t classes, views
 
-    def __cinit__(self, Recipe recipe not None, indexes, const double[:, ::1] totals not None, double smoothing):
+    def __cinit__(self, Recipe recipe not None, indexes, totals, double smoothing, bint even):
         """`totals` is [views, classes], and `smoothing` is m."""
-        self.recipe, self.totals, self.smoothing, self.classes = recipe, totals, smoothing, totals.shape[1]
-        self.words, self.runs, self.characters = indexes
-        if totals.shape[0] != VIEWS or not smoothing > 0 or None in indexes:
+        cdef Index index
+        self.recipe, self.indexes, self.smoothing, self.even = recipe, tuple(indexes), smoothing, even
+        self.views, self.classes = totals.shape
+        self.totals = np.column_stack([totals, totals.sum(axis=1)])
+        if not 0 < len(self.indexes) == self.views <= VIEWS or not smoothing > 0:
             raise ValueError("unusable views")
-        if max(self.words.classes, self.runs.classes, self.characters.classes) > self.classes:
-            raise IndexError("a count belongs to no class")
+        for view in range(self.views):
+            index = <Index?>self.indexes[view]
+            if index.classes > self.classes:
+                raise IndexError("a count belongs to no class")
+            self.index_of[view] = <PyObject*>index
 
     cdef int read(self, Reader reader, int view, const int32_t* wanted) except -1 nogil:
-        if view == WORDS:
-            return reader.read(self.words, view, &self.totals[view, 0], wanted)
-        if view == 1:
-            return reader.read(self.runs, view, &self.totals[view, 0], wanted)
-        return reader.read(self.characters, view, &self.totals[view, 0], wanted)
+        return reader.read(<Index>self.index_of[view], view, &self.totals[view, 0], wanted)
 
     cdef Reader reader(self, Rows rows, const int32_t[::1] own, const double[::1] copies):
         cdef Py_ssize_t row
@@ -293,7 +301,7 @@ cdef class Evidence:
             for row in range(rows.count):
                 if not 0 <= own[row] < self.classes:
                     raise IndexError(own[row])
-        return Reader(rows, self.recipe, self.classes, self.smoothing)
+        return Reader(rows, self.recipe, self.classes, self.smoothing, self.even)
 
     def scores(self, Rows rows not None, const double[::1] weights,
                const int32_t[::1] own=None, const double[::1] copies=None):
@@ -306,37 +314,36 @@ cdef class Evidence:
         cdef double[:, ::1] scores = result[0]
         cdef uint8_t[::1] known = result[1]
         cdef Py_ssize_t row, i
-        cdef int view
-        cdef bint used[VIEWS]
-        if weights.shape[0] != VIEWS * CHANNELS:
+        cdef int view, views = 1
+        if weights.shape[0] != self.views * CHANNELS:
             raise ValueError("the weights do not match the channels")
-        for view in range(VIEWS):
-            used[view] = view == WORDS
-            for i in range(CHANNELS):
-                used[view] |= weights[view * CHANNELS + i] != 0
+        for i in range(weights.shape[0]):
+            if weights[i]:
+                views = i // CHANNELS + 1
         with nogil:
             for row in range(rows.count):
-                reader.scanner.read(row)
+                reader.scanner.read_views(row, views)
                 if own is not None:
                     reader.own, reader.copies = own[row], copies[row]
-                for view in range(VIEWS):
-                    if used[view] and reader.scanner.sizes[view]:
+                for view in range(views):
+                    if reader.scanner.sizes[view]:
                         known[row] |= self.read(reader, view, NULL) and view == WORDS
                         if not known[row]:
                             break
-                        reader.add_scores(0, reader.length, &weights[view * CHANNELS], &scores[row, 0])
+                        reader.add_sums(0, reader.length, &weights[view * CHANNELS], &scores[row, 0])
+                        reader.add_peaks(&weights[view * CHANNELS], &scores[row, 0])
         return result
 
     def channels(self, Rows rows not None, const int32_t[::1] own not None, const double[::1] copies not None,
                  const int32_t[:, ::1] candidates):
         """Leave-one-out channels as [rows, candidates, channels], and which rows have any."""
         cdef Reader reader = self.reader(rows, own, copies)
-        cdef Py_ssize_t row, i, count = candidates.shape[1]
-        result = np.zeros((rows.count, count, VIEWS * CHANNELS), np.float32), np.zeros(rows.count, np.bool_)
+        cdef Py_ssize_t row, i, count = candidates.shape[1], width = self.views * CHANNELS
+        result = np.zeros((rows.count, count, width), np.float32), np.zeros(rows.count, np.bool_)
         cdef float[:, :, ::1] out = result[0]
         cdef uint8_t[::1] known = result[1]
         cdef int32_t[::1] slots = np.full(self.classes, -1, np.int32)
-        cdef double[::1] sums = np.empty((count + 1) * (SUMS + 1))
+        cdef double[::1] sums = np.empty((count + 1) * CHANNELS)
         cdef int view
         if candidates.shape[0] != rows.count or not count:
             raise ValueError("the lengths differ")
@@ -348,34 +355,41 @@ cdef class Evidence:
                 reader.own, reader.copies = own[row], copies[row]
                 for i in range(count):
                     slots[candidates[row, i]] = i
-                for view in range(VIEWS):
+                for view in range(self.views):
                     if reader.scanner.sizes[view]:
                         known[row] |= self.read(reader, view, &slots[0]) and view == WORDS
                         if not known[row]:
                             break
                         reader.write_channels(
-                            &candidates[row, 0], count, &slots[0], &sums[0], &out[row, 0, view * CHANNELS], VIEWS * CHANNELS
+                            &candidates[row, 0], count, &slots[0], &sums[0], &out[row, 0, view * CHANNELS], width
                         )
                 for i in range(count):
                     slots[candidates[row, i]] = -1
         return result
 
     def terms(self, Rows rows not None, const double[::1] weights):
-        """For each view of the one row: the keys of its known features, and what each adds, as [features, classes]."""
+        """For each view of the one row: the keys of its known features, and what each adds, as [features, classes].
+
+        A peak is credited in equal parts to the features that reach it.
+        """
         cdef Reader reader = self.reader(rows, None, None)
-        cdef double[:, ::1] scores
+        cdef double[:, ::1] sums, at_peaks
         cdef Py_ssize_t i
         cdef int view
-        if weights.shape[0] != VIEWS * CHANNELS or rows.count != 1:
+        if weights.shape[0] != self.views * CHANNELS or rows.count != 1:
             raise ValueError("one row and a weight for each channel are needed")
         reader.scanner.read(0)
         views = []
-        for view in range(VIEWS):
+        for view in range(self.views):
             if not self.read(reader, view, NULL) and view == WORDS:
                 return []
-            scores = terms = np.zeros((reader.length, self.classes))
+            sums = terms = np.zeros((reader.length, self.classes))
+            at_peaks = peaks = np.zeros((reader.length, self.classes))
             for i in range(reader.length):
-                reader.add_scores(i, i + 1, &weights[view * CHANNELS], &scores[i, 0])
+                reader.add_sums(i, i + 1, &weights[view * CHANNELS], &sums[i, 0])
+                reader.add_peaks(&weights[view * CHANNELS], &at_peaks[i, 0])
+            highest = peaks == peaks.max(axis=0, initial=0)
+            terms += peaks * highest / np.maximum(highest.sum(axis=0), 1)
             keys = [reader.scanner.keys[view][(<Feature*>reader.features.data)[i].place] for i in range(reader.length)]
             views.append((np.array(keys, np.uint64), terms))
         return views

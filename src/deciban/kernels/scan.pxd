@@ -7,13 +7,15 @@ from deciban.kernels.strings cimport Strings
 cdef enum:
     WORDS = 0
     RUNS = 1
-    CHARACTERS = 2
-    VIEWS = 3
+    GAPPED = 2
+    GRAMS = 3
+    LONG_GRAMS = 4
+    VIEWS = 5
 
 
 cdef class Recipe:
     cdef readonly bint signs
-    cdef readonly int longest_run, shortest_gram, longest_gram, short_text
+    cdef readonly int longest_run, short_text
 
 
 cdef class Rows:
@@ -36,6 +38,7 @@ cdef class Scanner:
     cdef bint unspaced
 
     cdef int read(self, Py_ssize_t row) except -1 nogil
+    cdef int read_views(self, Py_ssize_t row, int views) except -1 nogil
     cdef int keep_distinct(self, int view) except -1 nogil
     cdef int fold(self, const uint8_t* source, Py_ssize_t size, bint normal) except -1 nogil
     cdef int fold_in_python(self, const uint8_t* source, Py_ssize_t size) except -1
@@ -43,6 +46,8 @@ cdef class Scanner:
     cdef int split(self) except -1 nogil
     cdef int copy_tokens(self, Py_ssize_t row) except -1 nogil
     cdef int join_runs(self) except -1 nogil
+    cdef int spell_out(self) except -1 nogil
+    cdef int join_gapped(self) except -1 nogil
     cdef int cut_grams(self) except -1 nogil
 
 

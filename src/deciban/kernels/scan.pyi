@@ -8,14 +8,7 @@ LONGEST_TEXT: int
 class TextTooLong(ValueError): ...
 
 class Recipe:
-    def __init__(
-        self,
-        signs: bool = False,
-        longest_run: int = 1,
-        shortest_gram: int = 0,
-        longest_gram: int = 0,
-        short_text: int = 0,
-    ) -> None: ...
+    def __init__(self, signs: bool = False, longest_run: int = 1, short_text: int = 0) -> None: ...
 
 class Rows:
     def __init__(

@@ -107,6 +107,10 @@ cdef inline int read_utf8(const uint8_t* data, Py_ssize_t size, uint32_t* code) 
     return 1
 
 
+cdef inline uint64_t three(const uint32_t* codes) noexcept nogil:
+    return codes[0] | <uint64_t>codes[1] << 21 | <uint64_t>codes[2] << 42
+
+
 cdef struct Writer:
     uint8_t* text
     uint8_t* roles
@@ -139,14 +143,11 @@ cdef inline void write_character(Writer* out, uint32_t code, int kind) noexcept 
 
 
 cdef class Recipe:
-    """Which features to find: signs beside words, runs of up to `longest_run` tokens, and character
-    n-grams in texts of under `short_text` characters."""
+    """Which features to find: signs beside words, and runs of up to `longest_run` tokens. A text of under
+    `short_text` characters also gives character n-grams and, if there are runs, pairs across a gap."""
 
-    def __init__(self, signs=False, longest_run=1, shortest_gram=0, longest_gram=0, short_text=0):
-        if not 0 <= shortest_gram <= longest_gram <= 16 or (short_text and not shortest_gram):
-            raise ValueError("unusable character n-grams")
-        self.signs, self.longest_run = signs, longest_run
-        self.shortest_gram, self.longest_gram, self.short_text = shortest_gram, longest_gram, short_text
+    def __init__(self, signs=False, longest_run=1, short_text=0):
+        self.signs, self.longest_run, self.short_text = signs, longest_run, short_text
 
 
 cdef class Rows:
@@ -189,10 +190,15 @@ cdef class Scanner:
             free(self.found[view].data)
 
     cdef int read(self, Py_ssize_t row) except -1 nogil:
+        return self.read_views(row, VIEWS)
+
+    cdef int read_views(self, Py_ssize_t row, int views) except -1 nogil:
+        """Find a row's features in the first so many views."""
         cdef const uint8_t* source
         cdef Py_ssize_t size
         cdef int view
-        self.sizes[RUNS] = self.sizes[CHARACTERS] = 0
+        for view in range(VIEWS):
+            self.sizes[view] = 0
         if self.rows.grouped:
             self.copy_tokens(row)
         else:
@@ -204,9 +210,11 @@ cdef class Scanner:
                 with gil:
                     self.fold_in_python(source, size)
             self.split()
-            if self.tokens and self.text_size < 4 * self.recipe.short_text:
+            if views > GAPPED and 0 < self.tokens < self.recipe.short_text and self.spell_out():
                 self.cut_grams()
-        if self.tokens and self.recipe.longest_run > 1:
+                if self.recipe.longest_run > 1:
+                    self.join_gapped()
+        if views > RUNS and self.tokens and self.recipe.longest_run > 1:
             self.join_runs()
         for view in range(VIEWS):
             self.keys[view] = <uint64_t*>self.found[view].data
@@ -357,36 +365,52 @@ cdef class Scanner:
         self.sizes[RUNS] = count
         return 0
 
-    cdef int cut_grams(self) except -1 nogil:
-        """Character n-grams, shortest first, of the text with one space at each gap and each end."""
-        cdef Py_ssize_t i, length, at = 0, n = 1, count = 0
+    cdef int join_gapped(self) except -1 nogil:
+        """Each token with those 2, 3 and 4 before it, or with the start mark. The size of the gap is not kept."""
+        cdef Py_ssize_t i, gap
+        reserve(&self.found[GAPPED], 8 * 3 * self.tokens)
+        cdef const uint64_t* words = <uint64_t*>self.found[WORDS].data
+        cdef uint64_t* pairs = <uint64_t*>self.found[GAPPED].data
+        for i in range(self.tokens):
+            for gap in range(2, 5):
+                pairs[3 * i + gap - 2] = mix(words[i - gap] if i >= gap else START_MARK, words[i]) & EVEN
+        self.sizes[GAPPED] = 3 * self.tokens
+        return 0
+
+    cdef int spell_out(self) except -1 nogil:
+        """List the characters, with one space at each gap and each end. Returns 0 if the text is not short."""
+        cdef Py_ssize_t length, at = 0, n = 1, most = self.recipe.short_text + 1
         cdef uint32_t code
-        reserve(&self.codes, 12 * (self.text_size + 2))
-        reserve(&self.places, 4 * (self.text_size + 2))
-        cdef uint64_t* running = <uint64_t*>self.codes.data
-        cdef uint32_t* codes = <uint32_t*>(running + self.text_size + 2)
+        reserve(&self.codes, 4 * (most + 1))
+        reserve(&self.places, 4 * (most + 1))
+        cdef uint32_t* codes = <uint32_t*>self.codes.data
         cdef uint32_t* places = <uint32_t*>self.places.data
+        cdef const uint8_t* text = self.text.data
+        cdef const uint8_t* roles = self.roles.data
         codes[0], places[0] = 32, 0
-        while at <= self.text_size:
-            length = read_utf8(self.text.data + at, 4, &code)
-            if self.roles.data[at] or codes[n - 1] != 32:
-                codes[n], places[n] = code if self.roles.data[at] else 32, at
-                n += 1
+        while at <= self.text_size and n <= most:
+            length = read_utf8(text + at, 4, &code)
+            codes[n], places[n] = code if roles[at] else 32, at
+            n += (roles[at] != 0) | (codes[n - 1] != 32)
             at += length
         self.letters = n
-        if n - 2 >= self.recipe.short_text:
-            return 0
-        reserve(&self.found[CHARACTERS], 8 * n * self.recipe.longest_gram)
-        cdef uint64_t* grams = <uint64_t*>self.found[CHARACTERS].data
-        for i in range(n):
-            running[i] = codes[i]
-        for length in range(2, self.recipe.longest_gram + 1):
-            for i in range(n - length + 1):
-                running[i] = mix(running[i], codes[i + length - 1]) & EVEN
-            if length >= self.recipe.shortest_gram and n >= length:
-                memcpy(grams + count, running, 8 * (n - length + 1))
-                count += n - length + 1
-        self.sizes[CHARACTERS] = count
+        return n <= most
+
+    cdef int cut_grams(self) except -1 nogil:
+        """From each character, the 3 and the 4 that start there; and in a view of their own, the 6."""
+        cdef Py_ssize_t i, n = self.letters
+        reserve(&self.found[GRAMS], 16 * n)
+        reserve(&self.found[LONG_GRAMS], 8 * n)
+        cdef const uint32_t* codes = <uint32_t*>self.codes.data
+        cdef uint64_t* grams = <uint64_t*>self.found[GRAMS].data
+        cdef uint64_t* long_grams = <uint64_t*>self.found[LONG_GRAMS].data
+        for i in range(n - 2):
+            grams[2 * i] = mix(three(codes + i), 0) & EVEN
+            if i + 3 < n:
+                grams[2 * i + 1] = mix(three(codes + i), codes[i + 3]) & EVEN
+            if i + 5 < n:
+                long_grams[i] = mix(three(codes + i), three(codes + i + 3)) & EVEN
+        self.sizes[GRAMS], self.sizes[LONG_GRAMS] = 2 * n - 5, max(n - 5, 0)
         return 0
 
     cdef int keep_distinct(self, int view) except -1 nogil:
@@ -412,27 +436,30 @@ cdef class Scanner:
 
     def features(self, Py_ssize_t row):
         """A row's normalised UTF-8, its number of tokens, and each view's keys with their ranges of bytes."""
-        cdef Py_ssize_t i, length, n
+        cdef Py_ssize_t i, length, n, first, last
+        cdef int view
         if not 0 <= row < self.rows.count:
             raise IndexError(row)
         self.read(row)
         cdef const uint32_t* starts = <uint32_t*>self.starts.data
         cdef const uint32_t* ends = <uint32_t*>self.ends.data
         cdef const uint32_t* places = <uint32_t*>self.places.data
-        spans = [[(starts[i], ends[i]) for i in range(self.sizes[WORDS])], [], []]
+        spans = [[(starts[i], ends[i]) for i in range(self.sizes[WORDS])], [], [], [], []]
         n = self.tokens
+        # -1 stands for the start mark and for the end mark.
         for length in range(2, self.recipe.longest_run + 1 if self.sizes[RUNS] else 0):
-            # -1 stands for the start mark and for the end mark.
-            spans[RUNS] += [
-                (<int64_t>starts[i - 1] if i else -1, <int64_t>ends[i + length - 2] if i + length - 2 < n else -1)
-                for i in range(n + 3 - length)
-            ]
-        n = self.letters
-        for length in range(self.recipe.shortest_gram, self.recipe.longest_gram + 1 if self.sizes[CHARACTERS] else 0):
-            spans[CHARACTERS] += [
-                (<int64_t>places[i] if i else -1, <int64_t>places[i + length] if i + length < n else -1)
-                for i in range(n - length + 1)
-            ]
+            for i in range(n + 3 - length):
+                last = i + length - 2
+                spans[RUNS].append((<int64_t>starts[i - 1] if i else -1, <int64_t>ends[last] if last < n else -1))
+        for i in range(self.sizes[GAPPED]):
+            first = i // 3 - 2 - i % 3
+            spans[GAPPED].append((<int64_t>starts[first] if first >= 0 else -1, ends[i // 3]))
+        for view in (GRAMS, LONG_GRAMS):
+            for i in range(self.sizes[view]):
+                first, last = (i // 2, i // 2 + 3 + i % 2) if view == GRAMS else (i, i + 6)
+                spans[view].append(
+                    (<int64_t>places[first] if first else -1, <int64_t>places[last] if last < self.letters else -1)
+                )
         text = self.text.data[: self.text_size] if self.text_size else b""
         return text, self.tokens, [
             (np.array([self.keys[view][i] for i in range(self.sizes[view])], np.uint64), spans[view])

@@ -5,6 +5,7 @@ Classes are codes, in order of arrival. A likelihood works on one thread; the mo
 
 from __future__ import annotations
 
+import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -14,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deciban.core.settings import Settings
-from deciban.core.table import Codes, Floats, Mask
+from deciban.core.table import Codes, Floats, Mask, ShortfallError
 
 Statistics = Mapping[str, Any]
 Span = tuple[int, int]
@@ -157,7 +158,7 @@ class Likelihood(ABC):
         return Working(scaled, words)
 
     def channels(self, cells: Any, held: Held, candidates: Codes) -> tuple[NDArray[np.float32], Mask]:
-        """Held-out channels as [rows, candidates, channels], and which rows have any."""
+        """Held-out channels as [rows, candidates, channels], and which rows have any. The last may be left off."""
         logs, known = self.weighted(cells, np.ones(1), held)
         logs = np.take_along_axis(logs, candidates, axis=1)
         # A class that is ruled out, or nearly, must not overflow the fit.
@@ -185,7 +186,9 @@ class Likelihood(ABC):
         weights = None if rows.weights is None else rows.weights[filled]
         held = Labelled(rows.codes[filled], weights, rows.classes)
         for name, counted in self.count(cells.take(filled), held, self.settings, self.column).items():
-            statistics[name] = without(statistics[name], counted)
+            # Copies are a rounded sum of weights, and may exceed the counts. An estimate can do without.
+            with contextlib.suppress(ShortfallError):
+                statistics[name] = without(statistics[name], counted)
         class_rows = self.class_rows - np.bincount(rows.codes, rows.weights, self.classes)
         return replace(self, statistics=statistics, class_rows=np.maximum(class_rows, 0))
 

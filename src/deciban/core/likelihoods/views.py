@@ -1,4 +1,4 @@
-"""The default mode for text: the presence of features in three views, summed into weighted channels."""
+"""The default mode for text: the presence of features in five views, summed into weighted channels."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from deciban.core.features import VIEWS
+from deciban.core.features import FAMILIES, VIEWS
 from deciban.core.likelihoods.base import Held, Scores, Term, Working
 from deciban.core.likelihoods.text import TextLikelihood
 from deciban.core.settings import Settings
@@ -17,7 +17,7 @@ from deciban.core.table import Codes, Floats, Mask
 from deciban.kernels.evidence import CHANNEL_NAMES, Evidence
 from deciban.kernels.scan import Recipe
 
-#: Texts of fewer characters than this also give character n-grams.
+#: Texts of fewer characters than this also give character n-grams, and pairs of words across a gap.
 SHORT_TEXT = 400
 
 
@@ -27,18 +27,19 @@ class Views(TextLikelihood):
 
     @classmethod
     def recipe_for(cls, settings: Settings) -> Recipe:
-        return Recipe(True, settings.longest_run, 3, 4, SHORT_TEXT if settings.characters else 0)
+        return Recipe(True, settings.longest_run, SHORT_TEXT if settings.characters else 0)
 
     @classmethod
     def widths(cls, settings: Settings) -> tuple[int, ...]:
         # Words keep their tokens too, so that the model can give the plain answer.
-        return (2, 1, 1)
+        return (2, 1, 1, 1, 1) if settings.characters else (2, 1)
 
     @cached_property
     def _evidence(self) -> Evidence:
         totals = np.array([view.totals.by_class(self.classes) for view in self.views])
         m = 0.3 * math.sqrt(self.classes) * max(self.settings.smoothing, 1e-6)
-        return Evidence(self.recipe, [table.index for table in self.tables], totals, m)
+        indexes = [table.index for table in self.tables]
+        return Evidence(self.recipe, indexes, totals, m, even=self.settings.fixed is not None)
 
     @property
     def _prepared(self) -> Self:
@@ -54,9 +55,11 @@ class Views(TextLikelihood):
         if self.settings.fixed is not None:
             weight = self.settings.fixed.get(self.column, 0.0)
             return np.array([weight * name.endswith("strong") for name in self.channel_names])
-        return np.array(
-            [name.startswith("words ratio") and name.endswith("root") for name in self.channel_names], float
-        )
+        return np.array([name.startswith("words ratio") for name in self.channel_names], float)
+
+    def _counted(self, weights: Floats) -> Floats:
+        """The weights of the views that this model counts."""
+        return weights[: len(self.views) * len(CHANNEL_NAMES)]
 
     def score(self, cells: Any) -> Scores:
         return self.weighted(cells, self.first_weights(False))
@@ -65,19 +68,19 @@ class Views(TextLikelihood):
         return self.explain_weighted(cells, self.first_weights(False))
 
     def weighted(self, cells: Any, weights: Floats, held: Held | None = None) -> Scores:
-        return Scores(*self._evidence.scores(self.rows(cells), weights, *held or ()))
+        return Scores(*self._evidence.scores(self.rows(cells), self._counted(weights), *held or ()))
 
     def channels(self, cells: Any, held: Held, candidates: Codes) -> tuple[NDArray[np.float32], Mask]:
         return self._evidence.channels(self.rows(cells), *held, candidates)
 
     def explain_weighted(self, cells: Any, weights: Floats) -> Working:
         reading, terms = self.reading(cells), []
-        for view, (keys, logs) in enumerate(self._evidence.terms(self.rows(cells), weights)):
+        for view, (keys, logs) in enumerate(self._evidence.terms(self.rows(cells), self._counted(weights))):
             counts = self.tables[view].dense(keys, self.classes)
             for at, key in enumerate(keys.tolist()):
                 name, _, covers = reading.views[view][key]
                 if view == 0 or logs[at].any():
                     terms.append(
-                        Term(self.column, name, VIEWS[view], logs[at], counts[at], None, tuple(covers))
+                        Term(self.column, name, FAMILIES[view], logs[at], counts[at], None, tuple(covers))
                     )
         return Working(terms, self.words(reading))
