@@ -11,10 +11,12 @@ import numpy as np
 
 from deciban.core.bins import Bins
 from deciban.core.calibration import Calibration
-from deciban.core.column import KINDS, Column
+from deciban.core.column import KINDS, STRING_KINDS, Column
+from deciban.core.conversion import as_kind, matrix_of
 from deciban.core.counts import Arrays, Counts, Shelf, Sums
 from deciban.core.features import TOKENISER
 from deciban.core.labels import as_label, check_one_type
+from deciban.core.likelihoods.base import Labelled
 from deciban.core.model import Model
 from deciban.core.moments import Moments
 from deciban.core.sample import Sketch
@@ -140,8 +142,37 @@ def _weights_from(header: Mapping[str, Any], arrays: Arrays, sketch: Sums, class
         and ((curved >= 0) & (curved < size)).all(),
         "curvature",
     )
-    _require(len(weights.influence) == len(sketch.table), "sketch")
+    _require(len(weights.influence) == len(sketch.table) and sketch.table.width == 1, "sketch")
     return weights
+
+
+def _shape(statistic: Any) -> tuple[type, int]:
+    if isinstance(statistic, Moments):
+        return Moments, statistic.shape[1]
+    return type(statistic), (statistic.recent if isinstance(statistic, Counts) else statistic.table).width
+
+
+def _check_statistics(tally: Tally, settings: Settings) -> None:
+    """Each column must have the statistics that counting no rows would give it."""
+    _require(
+        all(s.width == 1 for s in (tally.rows.table, tally.late.recent)) and tally.ids.recent.width == 2,
+        "rows",
+    )
+    no_rows, expected = Labelled(np.empty(0, np.int32), None, 1), {}
+    for name, column in tally.columns.items():
+        _require(column.kind in STRING_KINDS or not column.open, "column")
+        sort = (
+            column.kind,
+            column.open,
+            column.used and column.kind and settings.likelihood_for(name, column.kind),
+        )
+        if sort not in expected:
+            kind = column.kind or "category"
+            cells = matrix_of(np.empty((0, 1)), name) if kind == "counts" else as_kind([], name, kind)
+            expected[sort] = column.count(cells, no_rows, settings).statistics
+        _require(
+            all(_shape(column.statistics[part]) == _shape(s) for part, s in expected[sort].items()), "column"
+        )
 
 
 def _model_from(
@@ -175,10 +206,12 @@ def _model_from(
     ids, late = statistic("ids", "counts"), statistic("late", "counts")
     model.tally = Tally(labels, statistic("rows", "sums"), columns, ids, late, int(header["epoch"]))
     _require(len(set(labels)) == len(labels) and model.tally.class_rows.all(), "classes")
+    _require(0 <= model.tally.epoch < 2**20, "epoch")
+    _check_statistics(model.tally, model.settings)
     model.weights = _weights_from(
         header["weights"], groups["weights"], statistic("sketch", "sums"), len(labels)
     )
-    model.calibration = header["calibration"] and Calibration.from_json(header["calibration"])
+    model.calibration = Calibration.from_json(header["calibration"]) if header["calibration"] else None
     model.threshold = header["threshold"] and {
         label: probability(p, "threshold") for label, p in header["threshold"]
     }

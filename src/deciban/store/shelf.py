@@ -93,10 +93,14 @@ class Pages:
         if list(map(zlib.crc32, pages)) != self.directory[which, 0].tolist():
             raise damaged(self._transaction.name, "a page of counts does not match its checksum")
         try:
-            *columns, keys, ends, data = codec.decode(pages, firsts, lasts, self.width, self._classes)
+            decoded = codec.decode(pages, firsts, lasts, self.width, self._classes)
         except ValueError as error:
             raise damaged(self._transaction.name, error) from None
-        return Table(*columns, names=Names(keys, ends, data) if len(keys) else None)  # type: ignore[arg-type, misc]
+        keys, classes, values, residues, marks, named, ends, data = decoded
+        # The comparisons are false for NaN too.
+        if len(keys) and not 0 <= values.min() <= values.max() < np.inf:
+            raise damaged(self._transaction.name, "a page holds a count that is impossible")
+        return Table(keys, classes, values, residues, marks, Names(named, ends, data) if len(named) else None)
 
     def _holding(self, which: Indices) -> Table:
         with self._mutex:
