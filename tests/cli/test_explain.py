@@ -1,4 +1,5 @@
 import io
+import json
 import math
 import random
 import sys
@@ -94,6 +95,13 @@ def test_odd_answers_are_shown_for_what_they_are(deciban, toy, words, expected):
     out = deciban(f"explain toy.model {words}").out
     assert expected in out
     assert "nan" not in out
+
+
+def test_infinite_log_odds_are_valid_json(deciban):
+    deciban("learn m --plain --alpha 0 --text cheap --as", 'say "Infinity" or NaN')
+    deciban("learn m --text lunch --as ham")
+    found = json.loads(deciban("explain m --text cheap --json").out, parse_constant=pytest.fail)
+    assert (found["label"], found["log_odds"]) == ('say "Infinity" or NaN', math.inf)
 
 
 def test_a_terminal_without_unicode(deciban, toy, monkeypatch):

@@ -64,6 +64,7 @@ def test_statuses_in_every_format(deciban, folder, toy, words, label, status):
     [
         ("c.csv", "true,ham,spam\nham,0,2.5\nspam,1,0\n"),
         ("c.csv", "\ufeff;spam;ham\r\nham;2,5;0\r\nspam;0;1\r\n"),
+        ("c.csv", "SPAM,Ham,true\n2.5,0,ham\n0,1,spam\n"),
         ("c.json", '{"ham": {"spam": 2.5}, "spam": {"ham": 1}}'),
     ],
 )

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import random
 import re
 import signal
 import subprocess
@@ -81,6 +82,22 @@ def test_pipes(deciban, folder):
     assert json.loads(run("forget m - --json", input=rows).stdout)["rows"] == 160
     predicted = run("predict m --json", input="lost parcel\nwrong password\n").stdout
     assert [json.loads(line)["label"] for line in predicted.splitlines()] == ["delivery", "login"]
+
+
+@pytest.mark.parametrize("verb", ["train -o m", "learn m"])
+def test_max_memory_prunes_and_says_so(deciban, folder, verb):
+    draw = random.Random(0)
+    rows = (
+        f"{word} {draw.randbytes(100).hex(' ', 5)},{label}\n"
+        for word, label in [("cheap", "spam"), ("lunch", "ham")] * 25_000
+    )
+    (folder / "wide.csv").write_text("text,label\n" + "".join(rows))
+    outcome = run(f"{verb} wide.csv --plain --max-memory 250MB --json")
+    assert len(re.findall(r"Pruned [\d,]+ rare features to stay within --max-memory", outcome.stderr)) == 1
+    facts = json.loads(outcome.stdout)
+    assert facts["rows"] == 50_000
+    assert facts["features"] < 500_000
+    assert deciban.spam("m", "cheap") > 0.99
 
 
 def test_a_closed_pipe_ends_quietly(folder, toy):

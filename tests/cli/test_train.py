@@ -1,5 +1,4 @@
 import json
-import random
 
 import pytest
 
@@ -113,21 +112,6 @@ def test_chunks_do_not_change_the_model(deciban, loans, small_chunks):
     assert [d["probabilities"]["yes"] for d in chunked] == pytest.approx(
         [d["probabilities"]["yes"] for d in whole]
     )
-
-
-def test_max_memory_prunes_and_says_so(deciban, folder):
-    draw = random.Random(0)
-    rows = (
-        f"{word} " + " ".join(f"w{draw.getrandbits(40):x}" for _ in range(20)) + f",{label}\n"
-        for word, label in [("cheap", "spam"), ("lunch", "ham")] * 10_000
-    )
-    (folder / "wide.csv").write_text("text,label\n" + "".join(rows))
-    outcome = deciban("train wide.csv --label label --plain --max-memory 4MB -o m --json")
-    facts = json.loads(outcome.out)
-    assert f"Pruned {facts['pruned_features']:,} rare features to stay within --max-memory" in outcome.err
-    assert facts["rows"] == 20_000
-    assert facts["features"] < 200_000
-    assert deciban.spam("m", "cheap") > 0.99
 
 
 @pytest.mark.parametrize(

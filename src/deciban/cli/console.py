@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import math
 import os
+import re
 import sys
 import textwrap
 import unicodedata
@@ -71,7 +72,12 @@ def say_json(value: Any) -> None:
 
 
 def json_line(value: Any) -> str:
-    return json.dumps(value) + "\n"
+    text = json.dumps(value)
+    if "Infinity" in text or "NaN" in text:
+        # JSON has neither. With alpha 0 log odds are infinite, and parsers read 1e999 as that.
+        spelt = {"Infinity": "1e999", "NaN": "null"}
+        text = re.sub(r'"(?:[^"\\]|\\.)*+"|Infinity|NaN', lambda found: spelt.get(found[0], found[0]), text)
+    return text + "\n"
 
 
 def write(text: str) -> None:

@@ -61,8 +61,9 @@ def for_mail(settings: Settings) -> Settings:
 
     # Naming a likelihood keeps a column text. Senders and subjects repeat, and would pass for categories.
     used = [column for column in MAIL_KINDS if column not in names.match(settings.ignore, MAIL_KINDS)]
-    likelihood = {column: settings.likelihood_for(column, "text") for column in used}
-    return dataclasses.replace(MAIL_SETTINGS, **chosen(settings) | {"likelihood": likelihood})
+    changes = chosen(settings)
+    changes["likelihood"] = {column: settings.likelihood_for(column, "text") for column in used}
+    return dataclasses.replace(MAIL_SETTINGS, **changes)
 
 
 def chosen(settings: Settings) -> dict[str, Any]:
@@ -94,7 +95,7 @@ def matching(name: str, columns: Iterable[str]) -> str | None:
 
 def labels_for(model: Model, chunk: Chunk) -> Any:
     """A chunk's labels as `model`'s classes. Files give text; a model from Python may have int classes."""
-    if all(isinstance(label, str) for label in model.classes):
+    if chunk.labels is None or all(isinstance(label, str) for label in model.classes):
         return chunk.labels
     texts = chunk.labels.to_pylist()
     named = {text: model.named(text) for text in set(texts) if text}

@@ -49,7 +49,7 @@ def rule(model: Model, threshold: Any, costs_path: str | None) -> dict[str, Any]
 
 
 def _costs(model: Model, path: str) -> dict[Any, dict[Any, float]]:
-    written = _json_costs(path) if path.lower().endswith(".json") else _table_costs(path)
+    written = _json_costs(path) if path.lower().endswith(".json") else _table_costs(model, path)
     return {
         options.known_class(model, true, path): {
             options.known_class(model, predicted, path): cost for predicted, cost in row.items()
@@ -72,15 +72,20 @@ def _json_costs(path: str) -> dict[str, dict[str, float]]:
     return costs
 
 
-def _table_costs(path: str) -> dict[str, dict[str, float]]:
-    from deciban.readers import Options, Source
+def _table_costs(model: Model, path: str) -> dict[str, dict[str, float]]:
+    from deciban.readers import Options, Source, names
 
     reading = Options(header=True)
-    first, *predicted = Source(path, reading).columns
+    columns = Source(path, reading).columns
+    classes = names.match(map(str, model.classes), columns)
+    others = [column for column in columns if column not in classes]
+    first = others[0] if others else columns[0]
+    predicted = [classes.get(column, column) for column in columns if column != first]
     if not predicted:
         raise InputError(f"{path} needs a column of true classes, then one for each predicted class.")
     costs: dict[str, dict[str, float]] = {}
     for chunk in Source(path, reading, label=first, kinds=dict.fromkeys(predicted, "number")):
+        assert chunk.labels is not None
         for i, (true, row) in enumerate(zip(chunk.labels.to_pylist(), chunk.table.to_pylist(), strict=True)):
             if true is None or true in costs:
                 raise InputError(f"{chunk.place(i)}: each row of costs needs a true class of its own.")

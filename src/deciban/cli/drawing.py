@@ -45,6 +45,7 @@ def draw(explanation: Explanation, limit: int | None = STEPS, columns: bool | No
 
 def _verdict(explanation: Explanation) -> None:
     label, against, shares = explanation.label, explanation.against, explanation.probabilities
+    assert label is not None and against is not None and shares is not None
     console.say(
         Styled(f"{label}  {console.percent(shares[label])}", FOR, bold=True),
         "   against   ",

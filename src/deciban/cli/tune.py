@@ -22,7 +22,8 @@ def command(
 ) -> None:
     """Refit a model's weights on rows that it has already learnt, in place. The counts do not change.
 
-    Weights follow learn, forget and merge closely but not exactly. This makes them those of a fresh train.
+    Weights follow learn, forget and merge closely but not exactly. Given all the rows, this makes them those
+    of a fresh train.
     """
     with store.ModelFile(model_path) as file:
         with file.reading() as model:
