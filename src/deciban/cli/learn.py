@@ -94,6 +94,7 @@ class _Lesson:
         id_column: str | None,
         max_memory: int | None,
     ) -> Model:
+        from deciban.core.memory import WORKING, Budget
         from deciban.core.training import Training
 
         files = updates.Files(self.before, paths, reading, label, as_class, id_column)
@@ -111,12 +112,18 @@ class _Lesson:
                     self._check_classes(model.classes, files.source.label)
                     data.remember(model, files.source, files.id_column)
                 return model
-            training = Training.like(self.before)
-            training.max_memory = max_memory
+            # Counts are larger in memory than in the file.
+            stored = 0 if self.is_new else 3 * os.path.getsize(self.path)
+            budget = Budget(max_memory, stored)
+            training = Training.like(self.before, max_memory=budget)
+            files.source.limit_chunks(budget.for_chunk)
             for batch in batches:
                 training.add(batch.rows, batch.labels)
             self.tally.update(added=training.rows_read - training.unlabelled, unlabelled=training.unlabelled)
             self._check_classes(training.tally.labels, files.source.label)
+            # Each feature brings in its page, of a hundred others.
+            counted = training.tally.nbytes
+            budget.check((1 + WORKING) * min(stored, 100 * counted) + WORKING * counted)
             with self._updating() as model:
                 model.absorb(training)
                 data.remember(model, files.source, None)
@@ -152,8 +159,8 @@ class _Lesson:
         if len(model.classes) == 1:
             console.note("The model needs a second class before it can predict.")
         sentences = ["Created a new model."] if self.is_new else []
-        sentences.append(f"Learnt {console.counted(tally['added'], 'row')}.")
         for name, sentence in (
+            ("added", "Learnt {}."),
             ("moved", "Moved {} to another class."),
             ("repeated", "Passed over {} already learnt."),
             ("unlabelled", "Skipped {} with no label."),

@@ -142,7 +142,7 @@ max_memory_option = click.option(
     "--max-memory",
     type=Size(),
     metavar="SIZE",
-    help="Drop the rarest features to keep the counts within a size, such as 500MB.",
+    help="Drop the rarest features to keep the whole process within a size, such as 500MB.",
 )
 
 

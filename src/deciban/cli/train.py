@@ -52,6 +52,7 @@ def command(
     stamp = store.check_target(output, force)
     source, settings = data.for_training(paths, reading, label, settings, [id_column] if id_column else [])
     training = Training(settings, max_memory=max_memory, estimate=True)
+    source.limit_chunks(training.budget.for_chunk)
     with data.chunks(source, "Counting") as chunks:
         for chunk in chunks:
             training.add(chunk.table, chunk.labels, ids=data.ids_of(chunk, id_column))

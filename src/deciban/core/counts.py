@@ -173,9 +173,10 @@ class Counts:
         touched = distinct(np.concatenate([self.touched, keys]))
         return Counts(self.shelf, totals, features, self.recent.replaced(keys, new), touched, self.epoch)
 
-    def plus(self, other: Counts) -> Counts:
+    def plus(self, other: Counts, flat: bool = False) -> Counts:
+        """With `flat`, the sum is one table however small the change, so that `whole` never needs a copy."""
         change, epochs = other.whole(), (self.epoch, other.epoch)
-        if other.epoch or self._is_small_beside(change):
+        if flat or other.epoch or self._is_small_beside(change):
             return Counts.of(self.whole().plus(change, epochs), max(epochs))
         old = self.select(change.features)
         return self._with(change.features, old, old.plus(change, epochs), self.totals.plus(other.totals))

@@ -174,7 +174,7 @@ class Model(Predicting):
         counted = training.tally
         if counted.class_rows.any():
             merged_settings(self.settings, self.tally, training.settings, counted)
-            self._more(self.tally, self.weights, counted, training.sample)
+            self._more(self.tally, self.weights, counted, training.sample_to_fit_on(counted))
 
     def forget(self, X: Any, y: Any, weights: Any = None, ids: Any = None, reweigh: bool = True) -> int:
         """Without `reweigh` the weights stay as they are, which saves time before a `tune`."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -93,6 +94,20 @@ class Sample:
             if sum(part.batch.size for part in both.parts) > 2 * SAMPLE_ROWS or len(both.parts) > 64
             else both
         )
+
+    @cached_property
+    def nbytes(self) -> int:
+        return sum(int(part.batch.work().sum()) for part in self.parts)
+
+    def within(self, size: float, rows: float = SAMPLE_ROWS) -> Sample:
+        """The rows of the lowest hashes that fit in `size` bytes, but never fewer than two."""
+        if self.nbytes <= size and len(self.sketch.table) <= rows:
+            return self
+        whole, keys = self._gathered(copy=False), self.sketch.table.keys
+        kept = max(int(min(np.cumsum(whole.parts[0].batch.work()).searchsorted(size, "right"), rows)), 2)
+        if kept >= len(keys) or not keys[kept]:
+            return whole
+        return Sample(self.sketch.cut(keys[kept] - np.uint64(1)), whole.parts).detached()
 
     def minus(self, other: Sample) -> Sample:
         return Sample(self.sketch.minus(other.sketch), self.parts)

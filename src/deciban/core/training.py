@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from deciban.core import examples, held_out, ledger, notes, pruning, tuning
+from deciban.core import examples, held_out, ledger, notes, tuning
 from deciban.core.batch import Batch, Examples
 from deciban.core.cells import Numbers
 from deciban.core.display import quoted
 from deciban.core.labels import codes_in
+from deciban.core.memory import WORKING, Budget, fitting_cost
 from deciban.core.model import Model
+from deciban.core.pile import Pile
 from deciban.core.priors import check_priors
 from deciban.core.sample import Sample
 from deciban.core.settings import Settings
@@ -28,117 +30,134 @@ class Training:
     """Counts batches, keeps the sample, and at the end fits the weights.
 
     With `estimate`, plain mode keeps a sample too, for `expected_accuracy` and `notes`.
+    `max_memory`, in bytes, is for the whole process: the rarest features are pruned to stay within it.
     """
 
     def __init__(
         self,
         settings: Settings | None = None,
         threads: int | None = -1,
-        max_memory: int | None = None,
+        max_memory: float | Budget | None = None,
         estimate: bool = False,
     ) -> None:
-        self.settings, self.threads, self.max_memory = settings or Settings(), threads, max_memory
+        self.settings, self.threads = settings or Settings(), threads
+        self.budget = max_memory if isinstance(max_memory, Budget) else Budget(max_memory)
         self.samples = self.settings.fits_weights or estimate
         self.sample = Sample()
-        self.rows_read = self.unlabelled = self.pruned_features = 0
+        self.rows_read = self.unlabelled = 0
         self.model: Model | None = None
         # The number columns of a few rows, whose shape their moments cannot show.
         self._numbers = Examples(Batch(0, {}), np.empty(0, np.int32))
-        # Tallies of falling size. Adding each batch to one large tally would take quadratic time.
-        self._stack = [Tally()]
+        # At least the size of the sample's rows, which is not worth measuring for every batch.
+        self._sampled = 0
+        self._pile = Pile(Tally(), self.budget, threads)
 
     @staticmethod
-    def like(model: Model, settle: bool = False) -> Training:
+    def like(model: Model, settle: bool = False, max_memory: float | Budget | None = None) -> Training:
         """With a model's settings, classes and columns. With `settle`, no column's kind can change any more."""
-        training = Training(model.settings, model.threads)
+        training = Training(model.settings, model.threads, max_memory)
         blank = model.tally.blank()
         if settle:
             blank = replace(blank, columns={name: c.settled(c.kind) for name, c in blank.columns.items()})
-        training._stack = [blank]
+        training._pile.tallies = [blank]
         return training
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_stack": [self.tally], "sample": self.sample.detached()}
-
-    def _fold(self, everything: bool) -> None:
-        stack = self._stack
-        while len(stack) > 1 and (everything or stack[-2].nbytes <= 2 * stack[-1].nbytes + (1 << 16)):
-            stack.append(stack.pop(-2).plus(stack.pop(), self.threads))
+        self._pile.whole()
+        return {**self.__dict__, "sample": self.sample.detached()}
 
     @property
     def tally(self) -> Tally:
-        self._fold(everything=True)
-        return self._stack[0]
+        with self.budget.guarding():
+            return self._pile.whole()
+
+    @property
+    def pruned_features(self) -> int:
+        return self._pile.pruned_features
 
     def kinds(self) -> dict[str, str]:
-        return self._stack[-1].kinds()
+        return self._pile.blank().kinds()
 
     def add(self, X: Any, y: Any, weights: Any = None, ids: Any = None) -> None:
-        last = self._stack[-1] if ids is None else self.tally
-        rows, tally, unlabelled = examples.to_learn(last, self.settings, X, y, weights, ids, complete=False)
-        sample, read = (
-            self.sample.detached() if len(self.sample.parts) == 1 else self.sample,
-            len(rows) + unlabelled,
-        )
-        if rows.ids is not None:
-            rows, removed, stamps, moved, _ = ledger.plan(tally, rows)
-            if moved:
-                sample = sample.minus(Sample.of(removed, tally.used))
-                tally = ledger.subtracted(tally, removed, stamps, self.settings, self.threads)
-        if len(rows):
-            counted = tally.counted(rows, self.settings, self.threads)
-            counted = counted if rows.ids is None else ledger.recorded(tally, rows, counted)
-            self._stack[-1:] = [tally, tally.blank().plus(counted, self.threads)]
-            self._fold(everything=any(column.open for column in tally.columns.values()))
-            if len(self._numbers) < min(len(rows), NOTED_ROWS):
-                numbers = {
-                    name: cells for name, cells in rows.batch.columns.items() if type(cells) is Numbers
-                }
-                some = np.arange(0, len(rows), max(len(rows) // NOTED_ROWS, 1))
-                self._numbers = Examples(Batch(len(rows), numbers), rows.codes).take(some)
-            if self.samples:
-                new = Sample.of(rows, self._stack[-1].used, sample.sketch.limit)
-                self.sample = sample.plus(new.detached() if sample.parts else new)
-        self.rows_read += read
+        with self.budget.guarding():
+            rows, blank, unlabelled = examples.to_learn(
+                self._pile.blank(), self.settings, X, y, weights, ids, complete=False
+            )
+            if len(rows):
+                self._pile.widen(blank)
+                self._note_numbers(rows)
+                runs = self.budget.runs(rows.batch, blank.columns, self.settings)
+                for run in runs:
+                    self._count(rows.take(run) if len(runs) > 1 else rows)
+        self.rows_read += len(rows) + unlabelled
         self.unlabelled += unlabelled
-        self._stay_within_memory()
+
+    def _count(self, rows: Examples) -> None:
+        pile = self._pile
+        known = pile.blank() if rows.ids is None else pile.ledger(rows.ids.hashes())
+        if rows.ids is not None:
+            rows, removed, stamps, moved, _ = ledger.plan(known, rows)
+            if moved:
+                self.sample = self.sample.minus(Sample.of(removed, known.used))
+                pile.tallies = [ledger.subtracted(pile.whole(), removed, stamps, self.settings, self.threads)]
+        if len(rows):
+            pile.add(ledger.recorded(known, rows, known.counted(rows, self.settings, self.threads)))
+            if self.samples:
+                self._keep(Sample.of(rows, pile.blank().used, self.sample.sketch.limit))
+
+    def _keep(self, new: Sample) -> None:
+        # The rows of a first batch are copied only if a second one comes.
+        if self.sample.parts:
+            sample = self.sample.detached() if len(self.sample.parts) == 1 else self.sample
+            self.sample = sample.plus(new.detached())
+        else:
+            self.sample = self.sample.plus(new)
+        self._sampled += new.nbytes
+        if self._sampled > 1.5 * self.budget.for_sample:
+            self.sample = self.sample.within(self.budget.for_sample).detached()
+            self._sampled = self.sample.nbytes
+
+    def _note_numbers(self, rows: Examples) -> None:
+        if len(self._numbers) < min(len(rows), NOTED_ROWS):
+            numbers = {name: cells for name, cells in rows.batch.columns.items() if type(cells) is Numbers}
+            some = np.arange(0, len(rows), max(len(rows) // NOTED_ROWS, 1))
+            self._numbers = Examples(Batch(len(rows), numbers), rows.codes).take(some)
 
     def absorb(self, other: Training) -> None:
         """Add all that another training has counted."""
-        self._stack = [self.tally.plus(other.tally, self.threads)]
-        self.sample = self.sample.plus(
-            other.sample.reclassed(codes_in(self.tally.labels, other.tally.labels))
-        )
+        with self.budget.guarding():
+            tally = other.tally
+            self._pile.add(tally)
+            codes = codes_in(self._pile.blank().labels, tally.labels)
+            self._keep(other.sample.reclassed(codes))
+        if len(other._numbers) > len(self._numbers):
+            self._numbers = replace(other._numbers, codes=codes[other._numbers.codes])
         self.rows_read += other.rows_read
         self.unlabelled += other.unlabelled
-        self.pruned_features += other.pruned_features
-        self._stay_within_memory()
+        self._pile.pruned_features += other.pruned_features
 
-    def _stay_within_memory(self) -> None:
-        """Adding two tallies needs room for three, and pruning far down makes it rare."""
-        if self.max_memory is None or sum(tally.nbytes for tally in self._stack) <= self.max_memory / 3:
-            return
-        least, before = 2, self.tally.features
-        while self.tally.nbytes > self.max_memory / 6 and least <= 2 * self.tally.class_rows.sum():
-            self._stack = [pruning.pruned(self.tally, least)]
-            least *= 2
-        self.pruned_features += before - self.tally.features
+    def sample_to_fit_on(self, tally: Tally) -> Sample:
+        """As much of the sample as the budget allows, for fitting the weights of a model with this tally."""
+        budget, sample = self.budget, self.sample
+        if budget.limit is not None or self._sampled > budget.for_sample:
+            sample = sample.within(budget.for_sample, budget.rows_to_fit_on(tally, self.settings))
+        return sample
 
     def finish(self) -> Model:
         tally, codes = self.tally.tidied()
-        self._stack, self.sample = [tally], self.sample.reclassed(codes)
+        self._pile.tallies, self.sample = [tally], self.sample.reclassed(codes)
         self._numbers = replace(self._numbers, codes=codes[self._numbers.codes].clip(0))
         self._check(tally)
         model = Model(self.settings, self.threads)
         model.tally = tally
-        if self.settings.fits_weights:
-            model.weights = tuning.refitted(
-                self.sample.sketch, tally, self.settings, self.sample, self.threads
-            )
-        else:
-            model.weights = Weights(
-                sketch=self.sample.sketch, influence=np.zeros(len(self.sample.sketch.table))
-            )
+        with self.budget.guarding():
+            self.sample = sample = self.sample_to_fit_on(tally)
+            rows = len(sample.sketch.table)
+            self.budget.check(WORKING * tally.nbytes + (rows and rows * fitting_cost(tally, self.settings)))
+            if self.settings.fits_weights:
+                model.weights = tuning.refitted(sample.sketch, tally, self.settings, sample, self.threads)
+            else:
+                model.weights = Weights(sketch=sample.sketch, influence=np.zeros(rows))
         self.model = model.copy()
         return model
 
@@ -162,6 +181,15 @@ class Training:
                 "There is no column to learn from: the data has only labels and ignored columns."
             )
         check_priors(self.settings.priors, sorted(tally.labels))
+
+    @property
+    def losses(self) -> list[str]:
+        """What was read and is not in the counts, for people."""
+        sentences = (
+            (self.unlabelled, "{:,} rows have no label, and were skipped."),
+            (self.pruned_features, "Pruned {:,} rare features to stay within max_memory."),
+        )
+        return [sentence.format(count) for count, sentence in sentences if count]
 
     @cached_property
     def _held_out(self) -> held_out.Distinct | None:

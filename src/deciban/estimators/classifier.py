@@ -21,6 +21,7 @@ from deciban.core.model import Model
 from deciban.core.predicting import undefined_error
 from deciban.core.schema import check_names, input_names
 from deciban.core.settings import Settings
+from deciban.core.streams import lots
 from deciban.core.table import Floats
 from deciban.core.training import Training
 from deciban.errors import DataWarning, InputError, InputTypeError
@@ -185,15 +186,27 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     # Learning
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, ids: Any = None) -> Self:
-        """Learn these rows, and nothing else. A column that needs attention is pointed out by a `DataWarning`."""
-        training = Training(self._settings(), self.n_jobs)
-        training.add(check_names(X, training.settings), _checked_labels(y), sample_weight, ids)
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        ids: Any = None,
+        max_memory: float | None = None,
+    ) -> Self:
+        """Learn these rows, and nothing else. A column that needs attention is pointed out by a `DataWarning`.
+
+        `X` may be larger than memory: an Arrow dataset or reader, or an iterator of rows, frames or (X, y) pairs.
+        `y`, `sample_weight` and `ids` may each name a column of `X`.
+        With `max_memory`, the rarest features are pruned to keep the process within that many bytes.
+        """
+        training = Training(self._settings(), self.n_jobs, max_memory)
+        for at, lot in enumerate(lots(X, y, sample_weight, ids, training.budget.for_chunk)):
+            rows = lot.X if at else check_names(lot.X, training.settings)
+            training.add(rows, _checked_labels(lot.y), lot.weights, lot.ids)
         self._start_from(training.finish())
-        skipped = [f"{training.unlabelled:,} rows have no label, and were skipped."] * bool(
-            training.unlabelled
-        )
-        for note in skipped + training.notes:
+        for note in training.losses + training.notes:
             warnings.warn(note, DataWarning, stacklevel=2)
         return self
 

@@ -94,8 +94,7 @@ class Source:
         self._known_spellings = spellings or {}
         self._pipes: dict[str, Stream] = {}
         self._passes = 0
-        #: About how large a chunk is. It may be lowered before reading.
-        self.chunk_bytes: float = limits.CHUNK_BYTES
+        self._chunk_bytes = limits.CHUNK_BYTES
         self._blocks: Iterator[Block]
         self._begin()
 
@@ -138,6 +137,12 @@ class Source:
             return False
         path = self.paths[0]
         return folders.holds_mail(path) if _is_stored(path) else starts_like_mail(self._pipe(path).head)
+
+    def limit_chunks(self, size: float) -> None:
+        """Read in chunks of about `size` bytes, if that is less than usual."""
+        if size < self._chunk_bytes:
+            self._chunk_bytes = int(size)
+            self._request.piece_bytes = min(limits.PIECE_BYTES, int(size) // 4)
 
     def __iter__(self) -> Iterator[Chunk]:
         if self._passes:
@@ -215,7 +220,7 @@ class Source:
         held: list[Block] = []
         size, given, last = 0, False, None
         for last in self._blocks:
-            if held and (size >= self.chunk_bytes or not _alike(held[0].origin, last.origin)):
+            if held and (size >= self._chunk_bytes or not _alike(held[0].origin, last.origin)):
                 yield self._typed(held)
                 held, size, given = [], 0, True
             if len(last):

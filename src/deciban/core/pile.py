@@ -1,0 +1,92 @@
+"""The counts of a training, kept within a budget."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from deciban.core import pruning
+from deciban.core.counts import Counts
+from deciban.core.memory import WORKING, Budget
+from deciban.core.table import Keys, Table, distinct
+from deciban.core.tally import Tally
+
+#: Features are ranked by their rows, in this many steps for each doubling.
+_STEPS = 8
+
+
+class Pile:
+    """Tallies of falling size. Adding each batch to one large tally would take quadratic time."""
+
+    def __init__(self, first: Tally, budget: Budget, threads: int | None) -> None:
+        self.tallies, self.budget, self.threads = [first], budget, threads
+        self.pruned_features = 0
+
+    @property
+    def nbytes(self) -> int:
+        return sum(tally.nbytes for tally in self.tallies)
+
+    def blank(self) -> Tally:
+        """All the classes and columns so far, with nothing counted."""
+        return self.tallies[-1].blank()
+
+    def ledger(self, keys: Keys) -> Tally:
+        """`blank`, with the entries of these ids, and the epoch in which new ones are learnt."""
+        keys = distinct(keys)
+        ids = reduce(Table.plus, [tally.ids.select(keys) for tally in self.tallies])
+        return replace(self.blank(), ids=Counts.of(ids), epoch=max(tally.epoch for tally in self.tallies))
+
+    def whole(self) -> Tally:
+        while len(self.tallies) > 1:
+            self._join()
+        return self.tallies[0]
+
+    def widen(self, blank: Tally) -> None:
+        """Take on the classes and columns of a blank that has grown from `blank()`."""
+        top = self.tallies[-1]
+        columns = dict(blank.columns)
+        for name, column in top.columns.items():
+            if column.open and not columns[name].open:
+                column = column.settled(columns[name].kind)
+            columns[name] = replace(columns[name], statistics=column.statistics)
+        self.tallies[-1] = replace(top, labels=blank.labels, columns=columns)
+
+    def add(self, tally: Tally) -> None:
+        # An open column's kind is judged by all of its counts.
+        if any(column.open for side in (self.tallies[-1], tally) for column in side.columns.values()):
+            self.tallies = [self.whole(), tally]
+            self._join()
+        else:
+            self.tallies.append(self.blank().plus(tally, self.threads))
+        while len(self.tallies) > 1 and self.tallies[-2].nbytes <= 2 * self.tallies[-1].nbytes + (1 << 16):
+            self._join()
+        if self.nbytes > self.budget.for_counts and self.whole().nbytes > 0.75 * self.budget.for_counts:
+            self._prune()
+
+    def _join(self) -> None:
+        self.budget.check(WORKING * (self.tallies[-2].nbytes + self.tallies[-1].nbytes))
+        self.tallies[-2:] = [self.tallies[-2].plus(self.tallies[-1], self.threads, flat=True)]
+
+    def _prune(self) -> None:
+        """Down to half of the budget, so that a feature has time to recur before the next prune."""
+        tally = self.whole()
+        self.budget.check(WORKING * tally.nbytes)
+        self.budget.check_kept(3 * tally.ids.nbytes // 2)
+        smaller = pruning.pruned(tally, _least_rows(tally, (self.budget.for_counts - tally.ids.nbytes) / 2))
+        self.pruned_features += tally.features - smaller.features
+        self.tallies = [smaller]
+
+
+def _least_rows(tally: Tally, size: float) -> float:
+    """The lowest count at which the features of at least that many rows fit in `size` bytes."""
+    sizes = np.zeros(2 * 1100 * _STEPS)  # a double lies between 2^-1100 and 2^1100
+    for column in tally.columns.values():
+        for counts in column.tables().values():
+            if len(table := counts.whole()):
+                ranks = np.log2(table.by_feature(table.values[:, 0])) * _STEPS + len(sizes) // 2
+                cells = np.bincount(ranks.astype(np.intp), np.diff(table.starts), len(sizes))
+                sizes += cells * (table.nbytes / len(table))
+    fitting = np.count_nonzero(np.cumsum(sizes[::-1]) <= size)
+    return 2.0 ** max((len(sizes) // 2 - fitting) / _STEPS, -1000)
