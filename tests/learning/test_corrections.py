@@ -128,3 +128,16 @@ def test_nothing_of_a_forgotten_row_is_spelt_in_the_file(tmp_path, plain, way):
     else:
         classifier.drop_class("vulturine")
     assert [trace for trace in [*traces, b"zebr", b"fish"] if trace in path.read_bytes()] == []
+
+
+def test_a_classifier_saves_over_its_own_work_and_not_over_that_of_others(tmp_path):
+    path = tmp_path / "model"
+    toy(deciban.Classifier()).save(path)
+    loaded = deciban.load(path)
+    for text in ("pills", "winner"):
+        loaded.partial_fit([text], ["spam"]).save(path)
+    loaded.pruned(1).save(path)
+    deciban.open(path).partial_fit(["meeting"], ["ham"]).save(path)
+    with pytest.raises(FileExistsError, match="replace=True"):
+        loaded.save(path)
+    assert deciban.load(path).model_.class_rows == {"ham": 2, "spam": 3}

@@ -16,7 +16,6 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any
-from urllib.parse import quote
 
 from deciban.errors import FileError, InputError, MissingFileError
 from deciban.store import failures
@@ -108,8 +107,8 @@ class Transaction:
         self.is_blank = False
         self._size = status_of(path).st_size
         with self._translated():
-            # mode=rw never creates the file, and falls back to reading if it is write-protected.
-            self._connection = _connect(f"file:{quote(os.fsencode(path), safe='')}?mode=rw")
+            # Every byte of the path is escaped. mode=rw never creates the file, and reads one that is read-only.
+            self._connection = _connect(f"file:%{os.fsencode(path).hex('%')}?mode=rw")
         try:
             self._begin(write, blank)
         except BaseException:
