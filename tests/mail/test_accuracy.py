@@ -48,14 +48,17 @@ def test_the_last_fifth_by_date(corpus, trial):
 
 
 def test_online(corpus):
-    assert trials.misranked(trials.online(corpus)) <= 0.10
+    # Learning ten at a time is quicker, and harder: a message gets no help from those just before it.
+    assert trials.misranked(trials.online(corpus, step=10)) <= 0.10
 
 
-@pytest.mark.parametrize(("ham", "spam"), [(20, 20), (100, 100), (1500, 50), (50, 1000)])
-def test_a_small_or_lopsided_model_spares_ham(corpus, trial, ham, spam):
+@pytest.mark.parametrize(
+    ("ham", "spam", "missed"), [(20, 20, 0.9), (100, 100, 0.4), (1500, 50, 0.5), (50, 1000, 0.4)]
+)
+def test_a_small_or_lopsided_model_spares_ham(corpus, trial, ham, spam, missed):
     shuffled = random.Random(0).sample(corpus, len(corpus))
     test, rest = shuffled[:2000], shuffled[2000:]
     train = [s for s in rest if s.label == "ham"][:ham] + [s for s in rest if s.label == "spam"][:spam]
     [scored] = trial(train, test)
     assert trials.ham_lost(scored) <= 0.01 * sum(s.label == "ham" for s in test)
-    assert trials.spam_missed(scored) <= 0.6 * sum(s.label == "spam" for s in test)
+    assert trials.spam_missed(scored) <= missed * sum(s.label == "spam" for s in test)

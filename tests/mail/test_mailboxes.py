@@ -22,13 +22,14 @@ def rows(path):
     [
         mbox(MESSAGES),
         crlf(mbox(MESSAGES)),
+        mbox(MESSAGES).replace(b"\n", b"\r"),
         gzip.compress(mbox(MESSAGES), mtime=0),
         b"\xef\xbb\xbf" + mbox(MESSAGES),
         mbox(MESSAGES).replace(b">From the", b"From the"),
         mbox(MESSAGES).replace(b"\n\nFrom someone", b"\nFrom someone"),
         mbox(MESSAGES).replace(b" Tue Mar  3 10:00:00 2026", b""),
     ],
-    ids=["plain", "crlf", "gzip", "bom", "unquoted", "no empty line", "no times"],
+    ids=["plain", "crlf", "cr", "gzip", "bom", "unquoted", "no empty line", "no times"],
 )
 def test_mbox(tmp_path, saved):
     (tmp_path / "box").write_bytes(saved)

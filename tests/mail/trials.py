@@ -1,6 +1,7 @@
 """The trials of accuracy on the SpamAssassin public corpus, shared by the tests and the benchmark."""
 
 import email
+import itertools
 import random
 import tarfile
 from typing import NamedTuple
@@ -74,15 +75,16 @@ def padded(train, test):
     return spam
 
 
-def online(samples):
-    """Our verdicts when each message is judged and then learnt."""
+def online(samples, step=1):
+    """Our verdicts when each `step` messages are judged and then learnt."""
     model, scored = Model(filter_settings()), []
-    for number, sample in enumerate(samples):
-        identity, row = lesson(sample.raw)
-        if number >= ONLINE_START:
-            [verdict] = judge(model, [row], Cutoffs())
-            scored.append(Scored(sample.label, verdict.name, verdict.score))
-        model.learn([row], [sample.label], ids=[identity])
+    for start, stop in itertools.pairwise([0, *range(ONLINE_START, len(samples), step), len(samples)]):
+        ids, rows = zip(*(lesson(sample.raw) for sample in samples[start:stop]), strict=True)
+        labels = [sample.label for sample in samples[start:stop]]
+        if start:
+            verdicts = judge(model, list(rows), Cutoffs())
+            scored += [Scored(label, v.name, v.score) for label, v in zip(labels, verdicts, strict=True)]
+        model.learn(list(rows), labels, ids=list(ids))
     return scored
 
 

@@ -222,7 +222,7 @@ def status(path: str, cutoffs: Cutoffs, as_json: bool) -> None:
 @model_option
 @json_option
 def expire(days: int, common: bool, path: str, as_json: bool) -> None:
-    """Bound the file by dropping the rare features that have not been learnt for a long time."""
+    """Drop rare features that were last learnt long ago, to bound the file."""
     with opened(path) as file:
         before, after = learning.expire(file, days, common)
     if as_json:

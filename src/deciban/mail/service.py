@@ -7,7 +7,6 @@ import logging
 import math
 import shutil
 import threading
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import IO
 
@@ -123,11 +122,8 @@ class Service:
 
 
 def _evidence(model: Model, row: dict[str, str]) -> str:
-    """Decibans for spam by column. A report can end up in a bounce, so it names no words."""
-    explanation = model.explain(row)
-    scale = (10 if explanation.label == SPAM else -10) / math.log(10)
-    totals: dict[str, float] = defaultdict(float)
-    for part in explanation.parts:
-        totals[part.column] += scale * part.log_odds
-    lines = [f"{totals[column]:+z7.1f}  {column}\n" for column in row]
+    """What each column would say alone. A report can end up in a bounce, so it names no words."""
+    logs = model.log_proba([{column: text} for column, text in row.items()])
+    decibans = (logs[:, model.classes.index(SPAM)] - logs[:, model.classes.index(HAM)]) * 10 / math.log(10)
+    lines = [f"{value:+z7.1f}  {column}\n" for column, value in zip(row, decibans.tolist(), strict=True)]
     return f"Decibans for {SPAM} against {HAM}:\n" + "".join(lines)

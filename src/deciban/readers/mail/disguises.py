@@ -47,7 +47,8 @@ def undisguised(text: str) -> str:
     spans = odd_words(text, not text.isascii() and not _NATIVE.search(text))
     if not spans:
         return text
-    pieces, doubtful = [], []
+    pieces: list[str] = []
+    doubtful = []
     done = 0
     for start, end in spans:
         word = text[start:end]

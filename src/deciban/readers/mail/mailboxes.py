@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import codecs
+import io
+import itertools
 import os
 import re
 import zlib
@@ -52,7 +54,7 @@ def is_maildir(path: PathLike) -> bool:
 
 def starts_like_mail(head: bytes) -> bool:
     """Whether a file's first bytes are a header, with two of the usual fields, that ends as one should."""
-    head = head.removeprefix(codecs.BOM_UTF8)
+    head = head.removeprefix(codecs.BOM_UTF8).replace(_line_end(head), b"\n")
     header = _HEADER.match(head)
     if header is None:
         return False
@@ -110,10 +112,12 @@ def stored_in(stream: IO[bytes], name: str, single: bool = False) -> Iterator[St
     """The messages of an mbox, or the one message that the stream is."""
     head = stream.read(_BLOCK)
     whole, start = len(head) < _BLOCK, head.removeprefix(codecs.BOM_UTF8)
-    if single or not start.startswith(b"From ") or (whole and b"\nFrom " not in start):
+    line_end = _line_end(head)
+    if single or not start.startswith(b"From ") or (whole and line_end + b"From " not in start):
         yield Stored(name, None, head if whole else head + stream.read(LONGEST_READ))
         return
-    messages = _split(stream, start)
+    blocks = itertools.chain([start], iter(lambda: stream.read(_BLOCK), b""))
+    messages = _split(block.replace(line_end, b"\n") for block in blocks)
     first, second = next(messages), next(messages, None)
     if second is None:
         yield Stored(name, None, first)
@@ -138,7 +142,7 @@ def _entries(folder: PathLike) -> list[os.DirEntry[str]]:
 def _of_file(path: str, single: bool) -> Iterator[Stored]:
     single = single or path.lower().endswith((".eml", ".eml.gz"))
     try:
-        with open(path, "rb", buffering=_BLOCK) as file:
+        with io.BufferedReader(io.FileIO(path), _BLOCK) as file:
             if file.peek(2)[:2] == _GZIP:
                 import gzip
 
@@ -152,11 +156,17 @@ def _of_file(path: str, single: bool) -> Iterator[Stored]:
         raise FileError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
 
 
-def _split(stream: IO[bytes], buffer: bytes) -> Iterator[bytes]:
+def _line_end(head: bytes) -> bytes:
+    """The last byte of a file's lines. Old Macintosh mailboxes have no LF."""
+    return b"\n" if b"\n" in head else b"\r"
+
+
+def _split(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    buffer = next(blocks)
     separator = _SEPARATOR if re.match(_TIME, buffer) else _BARE_SEPARATOR
     kept = bytearray()
     while True:
-        more = stream.read(_BLOCK)
+        more = next(blocks, b"")
         buffer += more
         settled = max(len(buffer) - _LOOKAHEAD, 0) if more else len(buffer)
         done = 0
