@@ -16,10 +16,11 @@ from deciban.core.table import Codes, Floats, Keys, Mask, Positions
 from deciban.core.weights import Layout
 from deciban.kernels import strings
 
-#: With more classes than both together, a row is fitted against its best rivals and some random others.
+#: With more classes than this, a row is fitted against its best rivals and some random others.
+FEW_CLASSES = 24
 RIVALS, STRANGERS = 7, 8
 #: A thread takes about this many bytes of rows and channels at a time.
-MOST_WORK = 4 << 20
+MOST_WORK = 8 << 20
 
 
 class Distinct(NamedTuple):
@@ -64,7 +65,7 @@ def _candidates(scorer: Scorer, ready: Mapping[str, Likelihood], rows: Distinct)
     classes, order = len(scorer.classes), scorer.order
     log_priors = np.log(scorer.tally.class_rows / scorer.tally.class_rows.sum())
     own = np.argsort(order)[rows.held.codes][:, None]
-    if classes <= 1 + RIVALS + STRANGERS:
+    if classes <= FEW_CLASSES:
         candidates = order[(own + np.arange(classes)) % classes]
         return candidates.astype(np.int32), log_priors[candidates]
     first = {name: likelihood.first_weights(True) for name, likelihood in ready.items()}
@@ -89,7 +90,7 @@ def _candidates(scorer: Scorer, ready: Mapping[str, Likelihood], rows: Distinct)
 def problem_of(scorer: Scorer, layout: Layout, rows: Distinct) -> tuple[Problem, Mask]:
     """The rows' leave-one-out channels, and which rows have any evidence once they are left out."""
     ready, size = scorer.ready_for(rows.batch), rows.batch.size
-    count = min(len(scorer.classes), 1 + RIVALS + STRANGERS)
+    count = len(scorer.classes) if len(scorer.classes) <= FEW_CLASSES else 1 + RIVALS + STRANGERS
     channels = np.zeros((size, count, layout.width), np.float32)
     problem = Problem(channels, np.empty((size, count), np.int32), np.empty((size, count)), rows.worth)
     known = np.zeros(size, bool)

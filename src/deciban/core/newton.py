@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deciban.core.table import Codes, Floats, Mask
+from deciban.kernels import loss as kernel
 
 
 class Problem(NamedTuple):
@@ -54,51 +55,10 @@ class Quadratic(NamedTuple):
         return Quadratic(self.point, factor * self.gradient, factor * self.curvature)
 
 
-def _loss(problem: Problem, point: Floats) -> tuple[float, Floats]:
-    """The rows' log loss, and their probabilities as [candidates, rows]."""
-    rows, candidates, width = problem.channels.shape
-    products = problem.channels.reshape(-1, width) @ point[:width].astype(np.float32)
-    scores = problem.offsets + products.reshape(rows, candidates)
-    if len(point) > width:
-        scores += point[width:][problem.candidates]
-    scores = np.ascontiguousarray(scores.T)
-    scores -= scores.max(axis=0)
-    odds = np.exp(scores)
-    totals = odds.sum(axis=0)
-    return float(problem.row_weights @ (np.log(totals) - scores[0])), odds / totals
-
-
-def _expansion(problem: Problem, point: Floats, probabilities: Floats) -> Quadratic:
-    channels, width, biases = (
-        problem.channels,
-        problem.channels.shape[2],
-        len(point) - problem.channels.shape[2],
-    )
-    errors = probabilities * problem.row_weights
-    errors[0] -= problem.row_weights
-    gradient = errors.T.astype(np.float32).ravel() @ channels.reshape(-1, width)
-    if biases:
-        gradient = np.append(gradient, np.bincount(problem.candidates.ravel(), errors.T.ravel(), biases))
-    # The curvature is the covariance of each row's channels under its probabilities, to which the
-    # unlikely candidates, and the rows with only one likely candidate, add next to nothing.
-    doubtful = np.flatnonzero(probabilities.max(axis=0) < 0.9995)
-    likely = probabilities.T[doubtful].astype(np.float32)
-    row, candidate = np.nonzero(likely > 0.002)
-    spread = np.zeros((len(row), len(point)), np.float32)
-    means = np.einsum("rc,rcw->rw", likely, channels[doubtful])
-    np.subtract(channels[doubtful[row], candidate], means[row], out=spread[:, :width])
-    if biases:
-        by_class = np.zeros((len(doubtful), biases), np.float32)
-        np.put_along_axis(by_class, problem.candidates[doubtful], -likely, axis=1)
-        spread[:, width:] = by_class[row]
-        spread[np.arange(len(row)), width + problem.candidates[doubtful[row], candidate]] += 1
-    spread *= np.sqrt(likely[row, candidate] * problem.row_weights[doubtful[row]], dtype=np.float32)[:, None]
-    return Quadratic(point, gradient.astype(np.float64), (spread.T @ spread).astype(np.float64))
-
-
-def expansion(problem: Problem, point: Floats) -> Quadratic:
-    """The rows' loss as a quadratic about `point`."""
-    return _expansion(problem, point, _loss(problem, point)[1])
+def expansion(problem: Problem, point: Floats) -> tuple[float, Quadratic]:
+    """The rows' loss at `point`, and as a quadratic about it."""
+    value, gradient, curvature = kernel.expansion(*problem, point)
+    return value, Quadratic(point, gradient, curvature)
 
 
 def lowest(loss: Quadratic, start: Floats, bounded: Mask) -> Floats:
@@ -133,25 +93,25 @@ def fit(problem: Problem, earlier: Quadratic, start: Floats, bounded: Mask) -> Q
         some = Problem(*(np.ascontiguousarray(part[::6]) for part in problem))
         point = fit(some._replace(row_weights=6 * some.row_weights), earlier, start, bounded).point
 
-    def total(point: Floats) -> tuple[float, Floats]:
-        loss, probabilities = _loss(problem, point)
-        return loss + earlier.value(point) + 0.5 * float((point - start) @ (point - start)), probabilities
+    def penalty(point: Floats) -> float:
+        return 0.5 * float((point - start) @ (point - start))
 
-    value, probabilities = total(point)
+    def total(point: Floats) -> tuple[float, Quadratic]:
+        value, loss = expansion(problem, point)
+        return value + earlier.value(point) + penalty(point), loss.plus(earlier)
+
+    value, loss = total(point)
     for _ in range(50):
-        loss = _expansion(problem, point, probabilities).plus(earlier)
         goal = lowest(loss, start, bounded)
-        gain = 0.5 * float((point - start) @ (point - start) - (goal - start) @ (goal - start)) - loss.value(
-            goal
-        )
-        if gain < 1e-3 + 2e-5 * problem.row_weights.sum():
+        gain = penalty(loss.point) - penalty(goal) - loss.value(goal)
+        # This close, the quadratic is the loss, and the last step needs no check.
+        if gain < 1e-3 + 1e-4 * problem.row_weights.sum():
             return loss.at(goal)
         for halvings in range(30):
-            trial = point + (goal - point) / 2**halvings
-            lower, probabilities = total(trial)
+            lower, nearer = total(loss.point + (goal - loss.point) / 2**halvings)
             if lower < value:
                 break
         else:
             break
-        point, value = trial, lower
+        value, loss = lower, nearer
     return loss

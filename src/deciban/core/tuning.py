@@ -171,7 +171,7 @@ def after_forgetting(
             weights.mass_for(len(before.labels)) - np.bincount(rows.held.codes, parts, len(before.labels)), 0
         )
         loss = weights.loss(layout)
-        loss = loss.plus(newton.expansion(problem._replace(row_weights=parts * known), loss.point), -1)
+        loss = loss.plus(newton.expansion(problem._replace(row_weights=parts * known), loss.point)[1], -1)
         loss = _positive(loss, mass.sum())
         influence = weights.influence.copy()
         influence[at[at >= 0]] -= parts[at >= 0]

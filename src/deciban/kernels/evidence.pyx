@@ -12,14 +12,15 @@ lack of a feature then says as little as it should. Only fitted biases could oth
 import numpy as np
 
 from cpython.object cimport PyObject
-from libc.math cimport exp, fabs, sqrt
+from libc.math cimport INFINITY, exp, fabs, sqrt
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
 from deciban.kernels.index cimport Found, Index
-from deciban.kernels.machine cimport Buffer, reserve, take_logs
+from deciban.kernels.machine cimport Buffer, reserve
 from deciban.kernels.scan cimport VIEWS, WORDS, Recipe, Rows, Scanner
+from deciban.kernels.vectors cimport LANES, Weighing, sum_channels, take_logs
 
 cdef enum:
     BANDS = 6  # k under 4, 16, 64, 256, 1024, and more
@@ -99,25 +100,27 @@ cdef class Reader:
         for c in range(classes):
             inverse[c] = 1 / shares[c]
 
-    cdef int read(self, Index index, int view, const double* totals, const int32_t* wanted) except -1 nogil:
-        """Fill `features`, `lifts` and `ratios`. Returns whether any feature other than a sign is known.
-
-        With `wanted`, only the cells of classes where that is not negative are kept.
-        """
+    cdef Py_ssize_t look_up(self, Index index, int view, const double* totals) except -1 nogil:
+        """Fill `found` and the shares, and return the number of features found."""
         self.scanner.keep_distinct(view)
-        cdef const uint64_t* keys = self.scanner.keys[view]
-        cdef Py_ssize_t i, j, start, stop, at = 0, count = self.scanner.sizes[view]
+        cdef Py_ssize_t count = self.scanner.sizes[view]
         self.place_step = 1.0 / max(count, 1)
         reserve(&self.found, sizeof(Found) * (count + 1))
+        count = index.find(self.scanner.keys[view], count, <Found*>self.found.data)
+        self.set_shares(totals, count)
+        return count
+
+    cdef int read(self, Index index, int view, const double* totals) except -1 nogil:
+        """Fill `features`, `lifts` and `ratios`. Returns whether any feature other than a sign is known."""
+        cdef Py_ssize_t i, j, start, stop, at = 0, count = self.look_up(index, view, totals)
+        cdef const uint64_t* keys = self.scanner.keys[view]
+        cdef const Found* found = <Found*>self.found.data
         reserve(&self.features, sizeof(Feature) * (count + 1))
-        cdef Found* found = <Found*>self.found.data
-        count = index.find(keys, count, found)
         for i in range(count):
             at += (self.classes if self.even else found[i].stop - found[i].start) + 1
         reserve(&self.owners, 4 * at + 4)
         reserve(&self.lifts, 8 * at + 8)
         reserve(&self.ratios, 8 * at + 8)
-        self.set_shares(totals, count)
         cdef Feature* features = <Feature*>self.features.data
         cdef const int32_t* cell_owners = &index.owners[0]
         cdef const double* counts = &index.values[0, 0]
@@ -143,7 +146,7 @@ cdef class Reader:
             signs &= keys[found[i].place]
             scale = 1 / (k + m)
             features[length].place, features[length].start = found[i].place, at
-            features[length].band = (k >= 4) + (k >= 16) + (k >= 64) + (k >= 256) + (k >= 1024)
+            features[length].band = band_of(k)
             lifts[at] = most = m * scale
             least = most if stop - start < classes else 1
             at += 1
@@ -157,14 +160,14 @@ cdef class Reader:
                     lift *= inverse_shares[c] * scale
                     least, most = min(least, lift), max(most, lift)
                     owners[at], lifts[at] = c, lift
-                    at += wanted == NULL or wanted[c] >= 0
+                    at += 1
             else:
                 for j in range(start, stop):
                     c = cell_owners[j]
                     lift = (left[j - start] * inverse_shares[c] + m) * scale
                     least, most = min(least, lift), max(most, lift)
                     owners[at], lifts[at] = c, lift
-                    at += wanted == NULL or wanted[c] >= 0
+                    at += 1
             features[length].stop, features[length].strong = at, most > STRONG_FACTOR * least
             strong += features[length].strong
             length += 1
@@ -210,59 +213,73 @@ cdef class Reader:
             for c in range(self.classes):
                 scores[c] += weights[PEAK] * self.log_peaks[c] + weights[PEAK + 1] * self.shares[c] * (self.peaks[c] - 1)
 
-    cdef void write_channels(self, const int32_t* candidates, Py_ssize_t count, const int32_t* slots,
-                             double* sums, float* out, Py_ssize_t stride) noexcept nogil:
-        """The channels of `count` candidate classes. Class c is candidate slots[c]."""
-        cdef const Feature* features = <Feature*>self.features.data
-        cdef const int32_t* owners = <int32_t*>self.owners.data
-        cdef const double* lifts = <double*>self.lifts.data
-        cdef const double* ratios = <double*>self.ratios.data
-        cdef double* shared = sums + count * CHANNELS
-        cdef double* target
-        cdef double early, late, strong, strength, share, root = 1 / sqrt(max(self.length, 1))
-        cdef Py_ssize_t i, j, first, band
-        memset(sums, 0, 8 * (count + 1) * CHANNELS)
-        for i in range(self.length):
-            first, band, strong = features[i].start, 3 * features[i].band, features[i].strong
-            early, late = fourth(1 - features[i].place * self.place_step), fourth(features[i].place * self.place_step)
-            strength = (lifts[first] - 1) * fabs(ratios[first])
-            add_terms(shared, band, early, late, strong, ratios[first], lifts[first] - 1, strength)
-            for j in range(first + 1, features[i].stop):
-                target = sums + slots[owners[j]] * CHANNELS
-                add_terms(
-                    target, band, early, late, strong,
-                    ratios[j] - ratios[first], lifts[j] - lifts[first], (lifts[j] - 1) * fabs(ratios[j]) - strength,
-                )
-                target[PEAK] = max(target[PEAK], ratios[j])
-                target[PEAK + 1] = max(target[PEAK + 1], lifts[j] - 1)
+    cdef int write_channels(self, Index index, int view, const double* totals, const int32_t* candidates,
+                            Py_ssize_t count, const int32_t* slots, float* out, Py_ssize_t stride) except -1 nogil:
+        """The channels of `count` candidate classes, of which class c is number slots[c], or else `count`.
+
+        `read`, `add_sums` and `add_peaks` give these same channels times their weights, for all classes.
+        With few classes it is quicker to work on full vectors. Returns what `read` does.
+        """
+        cdef Py_ssize_t i, j, length = 0, strong = 0, features = self.look_up(index, view, totals)
+        cdef Py_ssize_t lanes = (count + LANES - 1) // LANES * LANES, width = index.values.shape[1]
+        reserve(&self.features, sizeof(Weighing) * (features + 1))
+        reserve(&self.lifts, 4 * lanes * (features + 1))
+        cdef const Found* found = <Found*>self.found.data
+        cdef const int32_t* owners = &index.owners[0]
+        cdef const double* counts = &index.values[0, 0]
+        cdef const double* inverse_shares = self.inverse_shares
+        cdef Weighing* weighings = <Weighing*>self.features.data
+        cdef float* vector = <float*>self.lifts.data
+        cdef float sums[CHANNELS * LANES]
+        cdef double k, own_count, least, most, place, m = self.smoothing
+        cdef double copies[2]
+        cdef int32_t c, own = self.own
+        cdef uint64_t signs = 1
+        copies[0], copies[1] = 0, self.copies
+        memset(vector, 0, 4 * lanes * (features + 1))
+        for i in range(features):
+            k, most, least = 0, 0, INFINITY if found[i].stop - found[i].start == self.classes else 0
+            for j in range(found[i].start, found[i].stop):
+                c, own_count = owners[j], counts[j * width]
+                own_count -= min(copies[c == own], own_count)
+                k += own_count
+                own_count *= inverse_shares[c]
+                least, most = min(least, own_count), max(most, own_count)
+                vector[slots[c]] = own_count
+            vector[count] = 0  # where the other classes went
+            if k <= 1e-9 * copies[1]:
+                vector[slots[own]] = 0
+                continue
+            signs &= self.scanner.keys[view][found[i].place]
+            place = found[i].place * self.place_step
+            weighings[length].scale, weighings[length].floor = 1 / (k + m), max(m / (k + m), 1e-30)
+            weighings[length].early, weighings[length].late = fourth(1 - place), fourth(place)
+            weighings[length].strong, weighings[length].band = most + m > STRONG_FACTOR * (least + m), band_of(k)
+            strong += most + m > STRONG_FACTOR * (least + m)
+            length += 1
+            vector += lanes
+        cdef float share, root = 1 / sqrt(max(length, 1))
         for i in range(count):
-            target, share = sums + i * CHANNELS, self.shares[candidates[i]]
+            if i % LANES == 0:
+                sum_channels(weighings, length, <float*>self.lifts.data + i, lanes, EARLY, sums)
+            vector, share = sums + i % LANES, self.shares[candidates[i]]
             for j in range(0, EARLY, 3):
-                out[j] = (target[j] + shared[j]) * root
-                out[j + 1] = (target[j + 1] + shared[j + 1]) * root * share
-                out[j + 2] = (target[j + 2] + shared[j + 2]) * root * share
+                out[j] = vector[j * LANES] * root
+                out[j + 1], out[j + 2] = vector[(j + 1) * LANES] * root * share, vector[(j + 2) * LANES] * root * share
             for j in range(EARLY, STRONG, 2):
-                out[j] = (target[j] + shared[j]) * root
-                out[j + 1] = (target[j + 1] + shared[j + 1]) * root * share
-            out[STRONG] = (target[STRONG] + shared[STRONG]) / (self.strong + 1)
-            out[PEAK], out[PEAK + 1] = target[PEAK], target[PEAK + 1] * share
+                out[j], out[j + 1] = vector[j * LANES] * root, vector[(j + 1) * LANES] * root * share
+            out[STRONG] = vector[STRONG * LANES] / (strong + 1)
+            out[PEAK], out[PEAK + 1] = vector[PEAK * LANES], vector[(PEAK + 1) * LANES] * share
             out += stride
+        return not signs
 
 
 cdef inline double fourth(double x) noexcept nogil:
     return (x * x) * (x * x)
 
 
-cdef inline void add_terms(double* sums, Py_ssize_t band, double early, double late, double strong,
-                           double ratio, double excess, double strength) noexcept nogil:
-    sums[band] += ratio
-    sums[band + 1] += excess
-    sums[band + 2] += strength
-    sums[EARLY] += early * ratio
-    sums[EARLY + 1] += early * excess
-    sums[LATE] += late * ratio
-    sums[LATE + 1] += late * excess
-    sums[STRONG] += strong * ratio
+cdef inline int band_of(double k) noexcept nogil:
+    return (k >= 4) + (k >= 16) + (k >= 64) + (k >= 256) + (k >= 1024)
 
 
 cdef class Evidence:
@@ -290,8 +307,8 @@ cdef class Evidence:
                 raise IndexError("a count belongs to no class")
             self.index_of[view] = <PyObject*>index
 
-    cdef int read(self, Reader reader, int view, const int32_t* wanted) except -1 nogil:
-        return reader.read(<Index>self.index_of[view], view, &self.totals[view, 0], wanted)
+    cdef int read(self, Reader reader, int view) except -1 nogil:
+        return reader.read(<Index>self.index_of[view], view, &self.totals[view, 0])
 
     cdef Reader reader(self, Rows rows, const int32_t[::1] own, const double[::1] copies):
         cdef Py_ssize_t row
@@ -327,7 +344,7 @@ cdef class Evidence:
                     reader.own, reader.copies = own[row], copies[row]
                 for view in range(views):
                     if reader.scanner.sizes[view]:
-                        known[row] |= self.read(reader, view, NULL) and view == WORDS
+                        known[row] |= self.read(reader, view) and view == WORDS
                         if not known[row]:
                             break
                         reader.add_sums(0, reader.length, &weights[view * CHANNELS], &scores[row, 0])
@@ -342,11 +359,10 @@ cdef class Evidence:
         result = np.zeros((rows.count, count, width), np.float32), np.zeros(rows.count, np.bool_)
         cdef float[:, :, ::1] out = result[0]
         cdef uint8_t[::1] known = result[1]
-        cdef int32_t[::1] slots = np.full(self.classes, -1, np.int32)
-        cdef double[::1] sums = np.empty((count + 1) * CHANNELS)
+        cdef int32_t[::1] slots = np.full(self.classes, count, np.int32)
         cdef int view
-        if candidates.shape[0] != rows.count or not count:
-            raise ValueError("the lengths differ")
+        if candidates.shape[0] != rows.count or not count or self.even:
+            raise ValueError("each row needs candidates, and smoothing by shares")
         if rows.count and not 0 <= np.min(candidates) <= np.max(candidates) < self.classes:
             raise IndexError("a candidate is no class")
         with nogil:
@@ -357,14 +373,15 @@ cdef class Evidence:
                     slots[candidates[row, i]] = i
                 for view in range(self.views):
                     if reader.scanner.sizes[view]:
-                        known[row] |= self.read(reader, view, &slots[0]) and view == WORDS
+                        known[row] |= reader.write_channels(
+                            <Index>self.index_of[view], view, &self.totals[view, 0], &candidates[row, 0], count,
+                            &slots[0], &out[row, 0, view * CHANNELS], width,
+                        ) and view == WORDS
                         if not known[row]:
+                            memset(&out[row, 0, 0], 0, 4 * count * width)
                             break
-                        reader.write_channels(
-                            &candidates[row, 0], count, &slots[0], &sums[0], &out[row, 0, view * CHANNELS], width
-                        )
                 for i in range(count):
-                    slots[candidates[row, i]] = -1
+                    slots[candidates[row, i]] = count
         return result
 
     def terms(self, Rows rows not None, const double[::1] weights):
@@ -381,7 +398,7 @@ cdef class Evidence:
         reader.scanner.read(0)
         views = []
         for view in range(self.views):
-            if not self.read(reader, view, NULL) and view == WORDS:
+            if not self.read(reader, view) and view == WORDS:
                 return []
             sums = terms = np.zeros((reader.length, self.classes))
             at_peaks = peaks = np.zeros((reader.length, self.classes))

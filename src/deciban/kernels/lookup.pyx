@@ -5,8 +5,9 @@ import numpy as np
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 
-from deciban.kernels.machine cimport Buffer, add_runs, bits_for, fetch_ahead, reserve, table_memory
+from deciban.kernels.machine cimport Buffer, bits_for, fetch_ahead, reserve, table_memory
 from deciban.kernels.scan cimport VIEWS, Recipe, Rows, Scanner, secret
+from deciban.kernels.vectors cimport add_runs
 
 
 cdef struct Slot:

@@ -85,46 +85,6 @@ static inline void fold_ascii(const uint8_t *source, uint8_t *text, uint8_t *rol
     memcpy(roles, role, 16);
 }
 
-/* A loop so marked is compiled twice, and the wider copy is chosen at run time. Both give the same bits. */
-#if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
-#define WIDE_IF_POSSIBLE __attribute__((target_clones("avx2", "default"), unused))
-#else
-#define WIDE_IF_POSSIBLE
-#endif
-
-/* Natural logs of positive, normal numbers, to 1e-13, with no branch:
-   x = 2^e m with m near 1, and log m = 2 atanh((m - 1) / (m + 1)). */
-WIDE_IF_POSSIBLE static void take_logs(const double *numbers, double *logs, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        uint64_t bits, exponent_bits;
-        double mantissa, exponent;
-        memcpy(&bits, numbers + i, 8);
-        bits += 0x3FF0000000000000ULL - 0x3FE6A09E00000000ULL;
-        exponent_bits = (bits >> 52) | 0x4330000000000000ULL;
-        bits = (bits & 0x000FFFFFFFFFFFFFULL) + 0x3FE6A09E00000000ULL;
-        memcpy(&mantissa, &bits, 8);
-        memcpy(&exponent, &exponent_bits, 8);
-        double s = (mantissa - 1) / (mantissa + 1), s2 = s * s, s4 = s2 * s2, s8 = s4 * s4;
-        double series = (2 + s2 * (2. / 3)) + s4 * (2. / 5 + s2 * (2. / 7))
-            + s8 * ((2. / 9 + s2 * (2. / 11)) + s4 * (2. / 13 + s2 * (2. / 15)));
-        logs[i] = (exponent - (4503599627370496. + 1023)) * 0.6931471805599453 + s * series;
-    }
-}
-
-/* sums += the runs of `count` numbers that begin at terms + starts[i]. */
-WIDE_IF_POSSIBLE static void add_runs(
-    double *__restrict sums, const double *__restrict terms, const uint32_t *starts, size_t runs, size_t count
-) {
-    size_t i = 0;
-    for (; i + 4 <= runs; i += 4) {
-        const double *a = terms + starts[i], *b = terms + starts[i + 1];
-        const double *c = terms + starts[i + 2], *d = terms + starts[i + 3];
-        for (size_t j = 0; j < count; j++) sums[j] += (a[j] + b[j]) + (c[j] + d[j]);
-    }
-    for (; i < runs; i++)
-        for (size_t j = 0; j < count; j++) sums[j] += terms[starts[i] + j];
-}
-
 /* Zeroed memory for a table that is read at random. Huge pages spare it most page faults and address misses. */
 static inline void *table_memory(size_t size) {
     void *memory = calloc(size, 1);

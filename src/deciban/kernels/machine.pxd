@@ -1,6 +1,6 @@
 # Machine operations, the hash behind every feature key, and a growing buffer.
 
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint64_t
 from libc.stdlib cimport realloc
 from libc.string cimport memcpy
 
@@ -12,8 +12,6 @@ cdef extern from "machine.h" nogil:
     uint64_t folded_product(uint64_t a, uint64_t b)
     uint64_t gather_bits(const uint8_t* bytes, int bit)
     void fold_ascii(const uint8_t* source, uint8_t* text, uint8_t* roles, uint8_t word, uint8_t sign)
-    void take_logs(const double* numbers, double* logs, size_t count)
-    void add_runs(double* sums, const double* terms, const uint32_t* starts, size_t runs, size_t count)
     void* table_memory(size_t size)
 
 

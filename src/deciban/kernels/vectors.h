@@ -1,0 +1,124 @@
+/* Loops written so that compilers turn them into vector instructions. */
+#ifndef DECIBAN_VECTORS_H
+#define DECIBAN_VECTORS_H
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#define LANES 8
+
+/* GCC would unroll a loop over the lanes before it thought of vectorising it. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define NOT_UNROLLED _Pragma("GCC unroll 1")
+#else
+#define NOT_UNROLLED
+#endif
+
+/* A loop so marked is compiled twice, and the wider copy is chosen at run time. Both give the same bits. */
+#if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
+#define WIDE_IF_POSSIBLE __attribute__((target_clones("avx2", "default"), unused))
+#else
+#define WIDE_IF_POSSIBLE
+#endif
+
+/* Natural logs of positive, normal numbers, to 1e-13, with no branch:
+   x = 2^e m with m near 1, and log m = 2 atanh((m - 1) / (m + 1)). */
+WIDE_IF_POSSIBLE static void take_logs(const double *numbers, double *logs, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits, exponent_bits;
+        double mantissa, exponent;
+        memcpy(&bits, numbers + i, 8);
+        bits += 0x3FF0000000000000ULL - 0x3FE6A09E00000000ULL;
+        exponent_bits = (bits >> 52) | 0x4330000000000000ULL;
+        bits = (bits & 0x000FFFFFFFFFFFFFULL) + 0x3FE6A09E00000000ULL;
+        memcpy(&mantissa, &bits, 8);
+        memcpy(&exponent, &exponent_bits, 8);
+        double s = (mantissa - 1) / (mantissa + 1), s2 = s * s, s4 = s2 * s2, s8 = s4 * s4;
+        double series = (2 + s2 * (2. / 3)) + s4 * (2. / 5 + s2 * (2. / 7))
+            + s8 * ((2. / 9 + s2 * (2. / 11)) + s4 * (2. / 13 + s2 * (2. / 15)));
+        logs[i] = (exponent - (4503599627370496. + 1023)) * 0.6931471805599453 + s * series;
+    }
+}
+
+/* sums += the runs of `count` numbers that begin at terms + starts[i]. */
+WIDE_IF_POSSIBLE static void add_runs(
+    double *__restrict sums, const double *__restrict terms, const uint32_t *starts, size_t runs, size_t count
+) {
+    size_t i = 0;
+    for (; i + 4 <= runs; i += 4) {
+        const double *a = terms + starts[i], *b = terms + starts[i + 1];
+        const double *c = terms + starts[i + 2], *d = terms + starts[i + 3];
+        for (size_t j = 0; j < count; j++) sums[j] += (a[j] + b[j]) + (c[j] + d[j]);
+    }
+    for (; i < runs; i++)
+        for (size_t j = 0; j < count; j++) sums[j] += terms[starts[i] + j];
+}
+
+static inline float log_of_float(float x) {
+    uint32_t bits;
+    float mantissa;
+    memcpy(&bits, &x, 4);
+    bits += 0x3F800000u - 0x3F3504F3u;
+    float exponent = (float)((int32_t)(bits >> 23) - 127);
+    bits = (bits & 0x007FFFFFu) + 0x3F3504F3u;
+    memcpy(&mantissa, &bits, 4);
+    float s = (mantissa - 1) / (mantissa + 1), s2 = s * s;
+    return exponent * 0.69314718f + s * (2 + s2 * (2.f / 3 + s2 * (2.f / 5 + s2 * (2.f / 7))));
+}
+
+/* What the channels need to know of a feature. For a class, its lift is k_c / s_c * scale + floor. */
+typedef struct {
+    float scale, floor, early, late, strong;
+    int32_t band;
+} Weighing;
+
+/* The sums behind the channels of evidence.pyx, for LANES classes: `sums` is [banded + 7, LANES].
+   Feature i has its k_c / s_c at counts + i * stride. */
+WIDE_IF_POSSIBLE static void sum_channels(
+    const Weighing *features, size_t count, const float *counts, size_t stride, size_t banded, float *__restrict sums
+) {
+    float rest[7][LANES] = {{0}};
+    memset(sums, 0, banded * LANES * sizeof(float));
+    for (size_t i = 0; i < count; i++, counts += stride) {
+        Weighing feature = features[i];
+        float *__restrict band = sums + 3 * LANES * feature.band;
+        NOT_UNROLLED
+        for (int lane = 0; lane < LANES; lane++) {
+            float lift = counts[lane] * feature.scale + feature.floor, ratio = log_of_float(lift), excess = lift - 1;
+            band[lane] += ratio;
+            band[LANES + lane] += excess;
+            band[2 * LANES + lane] += excess * fabsf(ratio);
+            rest[0][lane] += feature.early * ratio;
+            rest[1][lane] += feature.early * excess;
+            rest[2][lane] += feature.late * ratio;
+            rest[3][lane] += feature.late * excess;
+            rest[4][lane] += feature.strong * ratio;
+            rest[5][lane] = ratio > rest[5][lane] ? ratio : rest[5][lane];
+            rest[6][lane] = excess > rest[6][lane] ? excess : rest[6][lane];
+        }
+    }
+    memcpy(sums + banded * LANES, rest, sizeof(rest));
+}
+
+/* products[i] = rows[i] . vector, for `count` rows of `width`. */
+WIDE_IF_POSSIBLE static void dot_rows(const float *rows, size_t count, size_t width, const float *vector, double *products) {
+    for (size_t i = 0; i < count; i++, rows += width) {
+        float parts[LANES] = {0};
+        double total = 0;
+        size_t j = 0;
+        for (; j + LANES <= width; j += LANES) {
+            NOT_UNROLLED
+            for (int lane = 0; lane < LANES; lane++) parts[lane] += rows[j + lane] * vector[j + lane];
+        }
+        for (; j < width; j++) total += rows[j] * vector[j];
+        products[i] = total + (((parts[0] + parts[1]) + (parts[2] + parts[3])) + ((parts[4] + parts[5]) + (parts[6] + parts[7])));
+    }
+}
+
+/* sums += factor * (first - second) */
+WIDE_IF_POSSIBLE static void add_difference(float *sums, float factor, const float *first, const float *second, size_t width) {
+    for (size_t j = 0; j < width; j++) sums[j] += factor * (first[j] - second[j]);
+}
+
+#endif
