@@ -23,6 +23,7 @@ import pyarrow.parquet as pq
 from fastapi import Request
 
 from benchmarks.harness import DATA, ROOT, Result
+from deciban.core.decisions import Decisions
 from deciban.core.settings import Settings
 from deciban.core.training import fit
 from deciban.store import load, save
@@ -60,11 +61,9 @@ def serve_peer(mode: str) -> None:
     @api.post("/predict", response_model=None)
     async def predict(request: Request, body: Predict) -> object:
         found = pipeline.predict_proba(body.rows)
-        decisions = [
-            {"label": classes[best], "probabilities": dict(zip(classes, row, strict=True)), "status": "ok"}
-            for best, row in zip(found.argmax(axis=1).tolist(), found.tolist(), strict=True)
-        ]
-        return {"decisions": decisions}
+        return wire.reply_decisions(
+            Decisions(classes, found.argmax(axis=1), found, np.zeros(len(found), np.int8))
+        )
 
     listener = server.listen("127.0.0.1", 0)
     app = create_app(None, server.access_for("127.0.0.1", True, (), TOKEN), api)

@@ -191,12 +191,13 @@ def test_the_label_column_is_never_learnt_as_evidence(tmp_path):
     assert sorted(load(tmp_path / "m").kinds()) == ["day", "delivery", "discount"]
 
 
-def test_learning_at_once_with_another_program_loses_nothing(tmp_path):
+def test_learning_amid_refusals_and_another_program_loses_nothing(tmp_path):
     path = saved(tmp_path / "m", *TOY, plain=True)
     with Server(path, "--allow-learn") as server, ModelFile(path) as file:
 
         def teach(i):
             if i % 4:
+                server.post("forget", 422, rows=[f"word{i}"], labels=["spam"])
                 server.post("learn", rows=[f"word{i}"], labels=["spam"])
             else:
                 with file.updating() as model:

@@ -29,15 +29,13 @@ def create_app(served: Served | None, access: Access, api: APIRouter = service.r
         title="Deciban",
         version=__version__,
         description=DESCRIPTION,
-        exception_handlers=wire.ERROR_HANDLERS,
         redirect_slashes=False,
         # FastAPI's two documentation pages load their scripts from the network.
         docs_url=None,
         redoc_url=None,
     )
     app.state.served = served
-    for router in (api, explorer.router, lessons.router):
-        app.include_router(router)
+    dispatcher = wire.Dispatcher(app, [api, explorer.router, lessons.router])
     files = {
         path.relative_to(STATIC).as_posix(): (path.read_bytes(), MEDIA_TYPES[path.suffix])
         for path in STATIC.rglob("*")
@@ -63,4 +61,4 @@ def create_app(served: Served | None, access: Access, api: APIRouter = service.r
 
     app.add_route("/", page, include_in_schema=False)
     app.add_route("/static/{name:path}", page, include_in_schema=False)
-    return Guard(app, access)
+    return Guard(dispatcher, access)

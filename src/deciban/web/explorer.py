@@ -106,15 +106,12 @@ def _columns(model: Model) -> list[Json]:
         return []
     kinds, weights, columns = model.kinds(), browse.column_weights(model), []
     for name, likelihood in model.summary()["columns"].items():
-        # Several number columns of the input may be one column of counts in the model.
-        kind = (
-            "number"
-            if model.tally.columns.get(name) is None or model.tally.columns[name].sources
-            else kinds[name]
-        )
+        # Number columns of the input may be read as counts, several of them as one column of the model.
+        counted = name not in model.tally.columns or bool(model.tally.columns[name].sources)
+        kind = "number" if counted else kinds[name]
         weight = weights.get(name, weights.get("counts", 1.0))
-        column = {"name": name, "kind": kind, "likelihood": likelihood, "weight": weight}
-        column["charted"] = kinds.get(name) in ("category", "number", "date")
+        column: Json = {"name": name, "kind": kind, "likelihood": likelihood, "weight": weight}
+        column["charted"] = not counted and kind in ("category", "number", "date")
         if kind == "category":
             column["values"] = sorted(browse.distribution(model, name, VALUES_OFFERED).values)
         if kind == "number" and column["charted"] and (ends := browse.distribution(model, name, 2).values):
@@ -173,7 +170,7 @@ def answer(request: Request, body: Question) -> Json:
     """The plain and the calibrated answer for a row, and one of them explained for two classes."""
     model = _model(request, body)
     row, classes = _row(model, body.row), model.classes
-    priors = body.prior and {model.named(body.prior.label): body.prior.probability}
+    priors = None if body.prior is None else {model.named(body.prior.label): body.prior.probability}
     own = model if body.alpha is None and priors is None else model.adjusted(body.alpha, priors)
     plain = own if modes_of(own) == ["plain"] and body.counting is None else own.textbook(body.counting)
     # A plain model's calibration holds only for the alpha that it was fitted with.
@@ -219,7 +216,9 @@ def example(request: Request, body: Turn) -> Json:
         if column["kind"] == "text":
             [features] = browse.telling(model, 4, [model.classes[at]], name).values()
             row[name] = " ".join(feature.name for feature in features)
-        elif column["charted"] and column["kind"] != "date":
+        elif not column["charted"]:
+            row[name] = "0:2" if column["kind"] == "counts" else 1
+        elif column["kind"] != "date":
             _, values, likelihoods = browse.distribution(model, name)
             if values:
                 row[name] = values[int(likelihoods[:, at].argmax())]

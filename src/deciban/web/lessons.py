@@ -103,7 +103,7 @@ def _scored(model: Model, found: Explanation, above: float, below: float, skip_u
     [sample] = model.explain(ENDLESS_TEXT.split()[0]).terms
     assert sample.fraction is not None
     words = sample.fraction[1] - vocabulary
-    counts = {at: term.counts for term in found.terms for at in term.covers}
+    counts = {at: np.asarray(term.counts) for term in found.terms for at in term.covers}
     logs, terms, denominators = found.log_priors.copy(), [], words + below * vocabulary
     for at, part in enumerate(found.parts):
         term: Json = {"word": part.text, "fractions": None, "decibans": 0.0}

@@ -3,31 +3,37 @@
 from __future__ import annotations
 
 import asyncio
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from deciban.core.model import Model
+from deciban.errors import InputError
 from deciban.store import ModelFile
 
 T = TypeVar("T")
+
+#: More would keep other programs from the file for too long.
+CHANGES_A_COMMIT = 32
 
 
 class Served:
     """Every read sees all that was committed to the file before it, by this server or by another program."""
 
     def __init__(self, path: str | Path, allow_learn: bool = False) -> None:
-        self.name = Path(path).name.encode(errors="replace").decode()
+        self.name = Path(path).name
         self.allow_learn = allow_learn
         self.file = ModelFile(path)
         self.file.snapshot()
         self._loading = asyncio.Lock()
         self._writer = ThreadPoolExecutor(1, "deciban-writer")
+        self._waiting: deque[tuple[Callable[[Model], Any], Future[Any]]] = deque()
 
     async def current(self) -> Model:
         """The model as it is now. It is shared, and must not be changed."""
@@ -38,15 +44,36 @@ class Served:
             return await run_in_threadpool(self.file.snapshot) if model is None else model
 
     async def update(self, change: Callable[[Model], T]) -> T:
-        """Apply `change` in one transaction, and return its result once that is on disk."""
+        """Apply `change`, which must be all or nothing, and return its result once that is on disk."""
         if not self.allow_learn:
             raise HTTPException(403, "This server is read-only. To teach it, start it with --allow-learn.")
 
-        def transact() -> T:
-            with self.file.updating() as model:
-                return change(model)
+        outcome: Future[T] = Future()
+        self._waiting.append((change, outcome))
+        self._writer.submit(self._write)
+        return await asyncio.wrap_future(outcome)
 
-        return await asyncio.wrap_future(self._writer.submit(transact))
+    def _write(self) -> None:
+        """Changes that are waiting share one commit. One that is refused leaves the model as it was."""
+        taken = [self._waiting.popleft() for _ in range(min(len(self._waiting), CHANGES_A_COMMIT))]
+        taken = [(change, outcome) for change, outcome in taken if outcome.set_running_or_notify_cancel()]
+        if not taken:
+            return
+        results = []
+        try:
+            with self.file.updating() as model:
+                for change, _ in taken:
+                    try:
+                        results.append(change(model))
+                    except (InputError, HTTPException) as refusal:
+                        results.append(refusal)
+        except Exception as failure:
+            results = [failure] * len(taken)
+        for (_, outcome), result in zip(taken, results, strict=True):
+            if isinstance(result, Exception):
+                outcome.set_exception(result)
+            else:
+                outcome.set_result(result)
 
     def close(self) -> None:
         self._writer.shutdown(cancel_futures=True)

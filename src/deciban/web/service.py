@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+import asyncio
 from typing import Annotated, Any, Literal
 
 from fastapi import Request, Response
 from pydantic import BaseModel, ConfigDict, Field
-from starlette.concurrency import run_in_threadpool
 
-from deciban.core.decisions import STATUSES
 from deciban.core.model import Model
 from deciban.errors import InputError
 from deciban.web import limits, wire
 from deciban.web.rows import AnyLabel, Row, check_length, check_size, label_for, labels_for, rows_for
 from deciban.web.served import served_by
 
-#: A request within both of these is scored sooner than it could be handed to a thread and back.
-QUICK_BYTES = 64_000
-QUICK_PROBABILITIES = 20_000
+#: Scoring this many bytes of text in plain mode takes about as long as passing them to a thread and back.
+#: Larger requests go to threads, so they use every core and don't hold up small ones.
+QUICK_WORK = 40_000
+#: What a byte in the default mode, and a probability in the answer, cost in such bytes.
+DEFAULT_MODE_WORK, PROBABILITY_WORK = 8, 20
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 Rows = Annotated[list[Row], Field(json_schema_extra={"maxItems": limits.ROWS}, examples=[["free money"]])]
@@ -104,17 +105,7 @@ def _decide(model: Model, body: Predict) -> Response:
     threshold: Any = body.threshold
     if isinstance(threshold, dict):
         threshold = {model.named(name): least for name, least in threshold.items()}
-    found = model.decide(rows_for(model, body.rows), threshold)
-    classes = found.classes
-    decisions = [
-        {"label": classes[best], "probabilities": dict(zip(classes, row)), "status": STATUSES[status]}  # noqa: B905
-        if best >= 0
-        else {"label": None, "probabilities": None, "status": STATUSES[status]}
-        for best, row, status in zip(
-            found.best.tolist(), found.probabilities.tolist(), found.statuses.tolist(), strict=True
-        )
-    ]
-    return wire.reply({"decisions": decisions})
+    return wire.reply_decisions(model.decide(rows_for(model, body.rows), threshold))
 
 
 @router.post("/predict", response_model=Decisions)
@@ -123,9 +114,10 @@ async def predict(request: Request, body: Predict) -> Response:
     model = await served_by(request).current()
     classes = len(model.tally.labels)
     check_size(body.rows, classes)
-    if len(await request.body()) <= QUICK_BYTES and len(body.rows) * classes <= QUICK_PROBABILITIES:
+    work = len(await request.body()) * (1 if model.settings.plain else DEFAULT_MODE_WORK)
+    if work + len(body.rows) * classes * PROBABILITY_WORK <= QUICK_WORK:
         return _decide(model, body)
-    return await run_in_threadpool(_decide, model, body)
+    return await asyncio.get_running_loop().run_in_executor(None, _decide, model, body)
 
 
 @router.post("/explain", response_model=Explanation)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import codecs
+import functools
 import inspect
+import json
 import typing
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any
 
-from fastapi import APIRouter, Security
+from fastapi import APIRouter, FastAPI, Security
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -17,8 +19,12 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
 
+from deciban.core.decisions import STATUSES, Decisions
+from deciban.core.labels import Label
 from deciban.errors import DecibanError, InputError
+from deciban.web.rows import name_of
 
 _REFUSALS = {
     400: "The body is not JSON.",
@@ -30,6 +36,7 @@ _REFUSALS = {
     422: "The request does not fit the route or the model.",
     503: "The model file cannot be read or written just now.",
 }
+_UNDEFINED = b'{"label":null,"probabilities":null,"status":"undefined"}'
 
 
 class Body(BaseModel):
@@ -42,18 +49,26 @@ class Problem(BaseModel):
     detail: str
 
 
-def reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+def _encoded(content: Any) -> bytes:
     """JSON has no infinity and no NaN, so they go as the strings "Infinity", "-Infinity" and "NaN"."""
-    return Response(to_json(content, inf_nan_mode="strings"), status, headers, "application/json")
+    try:
+        return to_json(content, inf_nan_mode="strings")
+    except ValueError:
+        # A name from Python or from the file system may hold a lone surrogate, which only an escape can spell.
+        return json.dumps(json.loads(json.dumps(content), parse_constant=str)).encode()
+
+
+def reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(_encoded(content), status, headers, "application/json")
 
 
 def refusal(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    # A message may quote a huge value, or a path that is not valid Unicode.
-    return reply({"detail": detail[:1000].encode(errors="replace").decode()}, status, headers)
+    # A message may quote a huge value.
+    return reply({"detail": detail[:1000]}, status, headers)
 
 
-async def report(request: Request, error: Exception) -> Response:
-    """The handler of every error that a request or the model file can cause."""
+def _report(error: Exception) -> Response:
+    """The response to an error that a request or the model file can cause."""
     if isinstance(error, HTTPException):
         return refusal(error.status_code, error.detail, error.headers)
     if isinstance(error, ClientDisconnect):
@@ -61,7 +76,27 @@ async def report(request: Request, error: Exception) -> Response:
     return refusal(422 if isinstance(error, InputError) else 503, str(error))
 
 
-ERROR_HANDLERS: dict[Any, Any] = dict.fromkeys([HTTPException, ClientDisconnect, DecibanError], report)
+@functools.lru_cache(maxsize=2, typed=True)
+def _templates(*classes: Label) -> tuple[list[bytes], bytes, list[bytes]]:
+    """A decision's JSON in three pieces: by best class, with a slot for each probability, and by status."""
+
+    def literal(value: Label) -> bytes:
+        return _encoded(value).replace(b"%", b"%%")
+
+    starts = [b'{"label":' + literal(label) + b',"probabilities":{' for label in classes]
+    slots = b",".join(literal(name_of(label)) + b":%b" for label in classes)
+    return starts, slots, [b'},"status":"%b"}' % status.encode() for status in STATUSES]
+
+
+def reply_decisions(found: Decisions) -> Response:
+    """`reply({"decisions": [each.to_dict() ...]})`. Making those dicts would take longer than scoring does."""
+    starts, slots, ends = _templates(*found.classes)
+    rows = zip(found.best.tolist(), found.statuses.tolist(), strict=True)
+    lines = [starts[best] + slots + ends[status] if best >= 0 else _UNDEFINED for best, status in rows]
+    defined = found.probabilities[found.best >= 0]
+    numbers = to_json(defined.ravel().tolist())[1:-1].split(b",") if defined.size else []
+    content = b'{"decisions":[%b]}' % (b",".join(lines) % tuple(numbers))
+    return Response(content, media_type="application/json")
 
 
 def parse(shape: type[BaseModel], body: bytes) -> BaseModel:
@@ -76,24 +111,45 @@ def parse(shape: type[BaseModel], body: bytes) -> BaseModel:
     raise HTTPException(422, f"{place.lstrip('.') or 'The body'}: {first['msg']}. The fields are: {fields}.")
 
 
-class JsonRoute(APIRoute):
-    """A route whose endpoint is `(request, body)` or `(request)`, and returns plain data or a response.
+def _handler(endpoint: Callable[..., Any]) -> Callable[[Request], Awaitable[Response]]:
+    """An endpoint takes `(request)` or `(request, body)`, and returns plain data or a response."""
+    shape = typing.get_type_hints(endpoint).get("body")
+    on_loop = inspect.iscoroutinefunction(endpoint)
 
-    FastAPI describes it from the signature as usual, but does not run it: its validation and encoding cost
-    several times what scoring a text does, and its errors echo the input. A plain function runs in a thread.
-    """
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        endpoint = self.endpoint
-        shape = typing.get_type_hints(endpoint).get("body")
-        on_loop = inspect.iscoroutinefunction(endpoint)
-
-        async def handle(request: Request) -> Response:
+    async def handle(request: Request) -> Response:
+        try:
             arguments = (request, parse(shape, await request.body())) if shape else (request,)
             result = await (endpoint(*arguments) if on_loop else run_in_threadpool(endpoint, *arguments))
-            return result if isinstance(result, Response) else reply(result)
+        except (HTTPException, ClientDisconnect, DecibanError) as error:
+            return _report(error)
+        return result if isinstance(result, Response) else reply(result)
 
-        return handle
+    return handle
+
+
+class Dispatcher:
+    """Runs the endpoints of `routers` itself, and passes every other request to `app`.
+
+    FastAPI describes these routes, but its way to them costs twice what scoring a text does, and its errors
+    echo the input.
+    """
+
+    def __init__(self, app: FastAPI, routers: Iterable[APIRouter]) -> None:
+        self.app = app
+        self._handlers: dict[tuple[str, str], Callable[[Request], Awaitable[Response]]] = {}
+        for router in routers:
+            app.include_router(router)
+            for route in router.routes:
+                assert isinstance(route, APIRoute) and route.methods
+                self._handlers |= {(method, route.path): _handler(route.endpoint) for method in route.methods}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        handle = self._handlers.get((scope.get("method", ""), scope.get("path", "")))
+        if handle is None:
+            return await self.app(scope, receive, send)
+        scope["app"] = self.app
+        response = await handle(Request(scope, receive))
+        await response(scope, receive, send)
 
 
 def routes(prefix: str, tag: str) -> APIRouter:
@@ -101,7 +157,6 @@ def routes(prefix: str, tag: str) -> APIRouter:
     return APIRouter(
         prefix=f"/v1{prefix}",
         tags=[tag],
-        route_class=JsonRoute,
         dependencies=[Security(HTTPBearer(scheme_name="token"))],
         responses={status: {"model": Problem, "description": text} for status, text in _REFUSALS.items()},
         generate_unique_id_function=lambda route: route.name,

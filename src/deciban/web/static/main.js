@@ -52,7 +52,7 @@ function askForToken(refused) {
 function modelPage(overview, section) {
   const facts = html("p.facts");
   const describe = ({ rows, features }) => {
-    const parts = [format.plural(rows, "row"), format.plural(overview.classes.length, "class", "classes"), format.plural(features, "feature")];
+    const parts = [format.plural(rows, "row"), format.plural(overview.classes.length, "class", "classes"), features ? format.plural(features, "feature") : format.plural(overview.columns.length, "column")];
     facts.textContent = [...parts, overview.can_learn ? "learning allowed" : "read-only"].join(" · ");
   };
   // Another program may give the file new classes or columns, which need new controls.
