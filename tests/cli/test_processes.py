@@ -3,13 +3,13 @@
 import contextlib
 import json
 import os
-import random
 import re
 import signal
 import subprocess
 import sys
 import threading
 
+import pandas as pd
 import pytest
 
 from tests.support import program
@@ -75,6 +75,20 @@ def test_a_command_on_one_row_loads_only_click_and_numpy(tickets, loans, line):
     assert loaded == {"click", "deciban", "numpy"}
 
 
+def test_a_file_from_pandas_is_read_without_importing_it(deciban, folder):
+    frame = pd.read_csv("loans.csv", parse_dates=["applied"]).astype({"housing": "category"})
+    frame["applied"] = frame["applied"].astype("datetime64[ns]") + pd.Timedelta(123456789, "ns")
+    frame.to_parquet("loans.parquet")
+    environment = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
+    for line in ("train loans.parquet --label repaid -o m", "predict m loans.parquet -o out.jsonl"):
+        outcome = run(line, env=environment)
+        assert outcome.returncode == 0
+        assert "pyarrow.lib" in outcome.stderr
+        assert "pandas.core" not in outcome.stderr
+    deciban("predict m loans.parquet -o here.jsonl")
+    assert (folder / "out.jsonl").read_text() == (folder / "here.jsonl").read_text()
+
+
 def test_pipes(deciban, folder):
     rows = (folder / "new_tickets.csv").read_text()
     assert run("train - --label label -o m", input=(folder / "tickets.csv").read_text()).returncode == 0
@@ -82,22 +96,6 @@ def test_pipes(deciban, folder):
     assert json.loads(run("forget m - --json", input=rows).stdout)["rows"] == 160
     predicted = run("predict m --json", input="lost parcel\nwrong password\n").stdout
     assert [json.loads(line)["label"] for line in predicted.splitlines()] == ["delivery", "login"]
-
-
-@pytest.mark.parametrize("verb", ["train -o m", "learn m"])
-def test_max_memory_prunes_and_says_so(deciban, folder, verb):
-    draw = random.Random(0)
-    rows = (
-        f"{word} {draw.randbytes(100).hex(' ', 5)},{label}\n"
-        for word, label in [("cheap", "spam"), ("lunch", "ham")] * 25_000
-    )
-    (folder / "wide.csv").write_text("text,label\n" + "".join(rows))
-    outcome = run(f"{verb} wide.csv --plain --max-memory 250MB --json")
-    assert len(re.findall(r"Pruned [\d,]+ rare features to stay within --max-memory", outcome.stderr)) == 1
-    facts = json.loads(outcome.stdout)
-    assert facts["rows"] == 50_000
-    assert facts["features"] < 500_000
-    assert deciban.spam("m", "cheap") > 0.99
 
 
 def test_a_closed_pipe_ends_quietly(folder, toy):

@@ -89,6 +89,23 @@ def test_a_failed_learn_creates_nothing(deciban, folder, words):
     assert not (folder / "m").exists()
 
 
+def test_typed_cells_give_new_columns_their_kinds(deciban):
+    for n in range(4):
+        facts = deciban.json(
+            f"learn m --set age={30 + n} --set zip=0123{n % 2} --set day=2024-05-0{n + 1} --set paid=TRUE "
+            f"--set floor={n % 2} --likelihood floor=categorical --as c{n % 2}"
+        )
+    kinds = {"age": "number", "day": "date", **dict.fromkeys(["zip", "paid", "floor"], "category")}
+    assert facts["kinds"] == kinds
+    assert deciban.json("explain m --set paid=true --set zip=01230")["unknown"] == []
+
+
+def test_a_model_cannot_be_a_pipe(deciban, folder):
+    for line in ("train toy.csv -o -", "learn - toy.csv"):
+        assert "pipe" in deciban.error(line)
+    assert not (folder / "-").exists()
+
+
 def test_learn_never_takes_a_data_file_for_a_model(deciban, folder, toy):
     before = (folder / "toy.csv").read_bytes()
     assert "toy.csv" in deciban.error("learn toy.csv toy.model")

@@ -55,6 +55,9 @@ VERBS = {verb: summary for section in SECTIONS.values() for verb, summary in sec
 
 #: The verbs that multiply matrices large enough to repay the start of OpenBLAS's threads.
 _USE_MATRICES = ("train", "tune", "compare", "audit", "evaluate", "calibrate")
+#: pyarrow imports pandas if it can, which is a third of the time that these verbs take on a small file.
+#: The others may load scikit-learn, which takes any entry in sys.modules for the real thing.
+_NO_PANDAS = ("train", "predict", "explain", "learn", "forget", "tune")
 
 
 class Verbs(click.Group):
@@ -130,6 +133,8 @@ def main(args: Sequence[str] | None = None) -> int:
     try:
         if args is None:
             _prepare_streams()
+            if words and words[0] in _NO_PANDAS:
+                sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
         status = _run(words or ["--help"])
         # Output that cannot be written must fail here, where it can be reported, and not at exit.
         sys.stdout.flush()

@@ -124,7 +124,13 @@ def _likelihoods(ctx: click.Context, param: click.Parameter, given: Sequence[str
     return found.get("") or found or None
 
 
-model_argument = click.argument("model_path", metavar="MODEL", type=PATH)
+def _a_file(ctx: click.Context, param: click.Parameter, path: str) -> str:
+    if path == "-":
+        raise click.BadParameter("a model is a file, and cannot go through a pipe.")
+    return path
+
+
+model_argument = click.argument("model_path", metavar="MODEL", type=PATH, callback=_a_file)
 data_argument = click.argument("paths", metavar="DATA...", nargs=-1, required=True, type=PATH)
 optional_data_argument = click.argument("paths", metavar="[DATA]...", nargs=-1, type=PATH)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
@@ -134,7 +140,13 @@ stored_label_option = click.option(
 )
 output_model_options = together(
     click.option(
-        "-o", "--output", required=True, metavar="MODEL", type=PATH, help="The model file to write."
+        "-o",
+        "--output",
+        required=True,
+        metavar="MODEL",
+        type=PATH,
+        callback=_a_file,
+        help="The model file to write.",
     ),
     click.option("--force", is_flag=True, help="Replace that model even if it has learnt since training."),
 )

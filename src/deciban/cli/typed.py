@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -10,10 +11,15 @@ import click
 
 from deciban.cli import console, data, options
 from deciban.errors import InputError
+from deciban.readers import kinds_for
 from deciban.readers.marks import NUMBER_MARKS
 
 if TYPE_CHECKING:
     from deciban.core.model import Model
+
+
+#: What makes a new column one of numbers. 007 is a code, and so are more digits than a float holds.
+_NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 
 
 def _cells(ctx: click.Context, param: click.Parameter, given: Sequence[str]) -> dict[str, str]:
@@ -61,12 +67,13 @@ def given(paths: Sequence[str], texts: Sequence[str], cells: dict[str, str]) -> 
 
 def rows(
     model: Model, texts: Sequence[str], cells: dict[str, str], new_columns: bool = False
-) -> list[dict[str, str | None]]:
+) -> list[dict[str, Any]]:
     """One row for each text, or else one, with the columns spelt as `model` spells them."""
     kinds = model.kinds()
     roles = [name for name in (model.meta.get("label"), model.meta.get("id")) if name and name not in kinds]
     known = [*kinds, *model.settings.ignore, *roles]
-    row: dict[str, str | None] = {}
+    expected = {**dict.fromkeys(["text", *known], "text"), **kinds_for(model.settings.likelihood), **kinds}
+    row: dict[str, Any] = {}
     for name, value in cells.items():
         column = data.matching(name, known)
         if column is None and not new_columns:
@@ -78,25 +85,27 @@ def rows(
                 f"--set: '{column}' is no evidence. Give the class with --as, and an id with --id."
             )
         column = column or name
-        row[column] = _as_read(value, kinds.get(column), model.meta.get("spellings", {}).get(column, {}))
+        row[column] = _as_read(value, expected.get(column), model.meta.get("spellings", {}).get(column, {}))
     if not texts:
         return [row]
     column = _text_column(model, row)
     return [{column: text, **row} for text in texts]
 
 
-def _as_read(value: str, kind: str | None, spelling: dict[str, Any]) -> str | None:
+def _as_read(value: str, kind: str | None, spelling: dict[str, Any]) -> str | float | None:
     """A cell as the readers would give it, so that a value copied from the training file means the same."""
     if not value or value in spelling.get("missing", ()):
         return None
     if kind in ("number", "date") and value.lower() in NUMBER_MARKS:
         return None
-    if kind == "category" and "missing" not in spelling and value.lower() in ("true", "false"):
+    if kind is None and _NUMBER.fullmatch(value):
+        return float(value)
+    if kind in (None, "category") and "missing" not in spelling and value.lower() in ("true", "false"):
         return value.lower()
     return unicodedata.normalize("NFC", value)
 
 
-def _text_column(model: Model, taken: dict[str, str | None]) -> str:
+def _text_column(model: Model, taken: dict[str, Any]) -> str:
     kinds = model.kinds()
     column = "text" if not kinds or "text" in kinds else model.text_column()
     if column is None:
