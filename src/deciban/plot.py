@@ -20,6 +20,7 @@ import numpy as np
 from deciban.core import browse
 from deciban.core.display import printable
 from deciban.errors import InputError, require_extra
+from deciban.evaluation.metrics import wilson
 from deciban.evaluation.reasons import by_strength
 from deciban.evaluation.rows import model_of
 
@@ -67,30 +68,33 @@ def svg(figure: Figure) -> str:
 
 
 def reliability(result: Evaluation, ax: Axes | None = None) -> Figure:
-    """The probability claimed for the best class against how often it was right. Big dots hold more rows."""
+    """The probability claimed for the best class against how often it was right. Bars are 95% intervals."""
     figure, ax = _axes(ax, "Probability claimed", "Share that were right")
     rows, claimed, right = np.array(result.metrics.reliability).T
     ax.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
-    ax.plot(claimed, right, color=BLUE, linewidth=1.2)
-    ax.scatter(claimed, right, s=10 + 130 * np.sqrt(rows / rows.max()), color=BLUE, zorder=3, clip_on=False)
+    low, high = np.array([wilson(round(n * share), int(n)) for n, share in zip(rows, right, strict=True)]).T
+    ax.vlines(claimed, low, high, color=BLUE, alpha=0.35, linewidth=1.5)
+    ax.scatter(claimed, right, s=8 + 90 * np.sqrt(rows / rows.max()), color=BLUE, zorder=3, clip_on=False)
     _shares(ax, math.floor(claimed.min() * 10) / 10, math.floor(min(claimed.min(), right.min()) * 10) / 10)
     return figure
 
 
 def precision_recall(result: Evaluation, classes: Sequence[Any] = (), ax: Axes | None = None) -> Figure:
-    """A curve for each of `classes`: by default, the six with the most test rows."""
+    """A curve for each of `classes`: by default up to six, spread from the best to the worst."""
     figure, ax = _axes(ax, "Recall", "Precision")
-    scores = {c: s for c, s in result.metrics.classes.items() if s.average_precision is not None}
+    scores = {c: ap for c, s in result.metrics.classes.items() if (ap := s.average_precision) is not None}
     for label in classes:
         if label not in scores:
             raise InputError(f"The model and the test rows do not both have the class {label!r}.")
-    shown = list(classes) or sorted(scores, key=lambda c: -scores[c].rows)[: len(COLOURS)]
+    order = sorted(scores, key=lambda label: -scores[label])
+    spread = np.linspace(0, len(order) - 1, min(len(order), len(COLOURS))).round().astype(int)
+    shown = list(classes) or [order[place] for place in spread]
     lines = []
     for label, colour in _coloured(shown):
         ranked = result.ranking(label).thinned()
         precision = np.r_[ranked.precision[0], ranked.precision]
         lines += ax.step(np.r_[0, ranked.recall], precision, where="pre", color=colour, clip_on=False)
-    _legend(ax, lines, shown, "lower left")
+    _legend(ax, lines, shown, loc="lower left")
     _shares(ax, 0, 0)
     return figure
 
@@ -117,8 +121,8 @@ def confusion(result: Evaluation, ax: Axes | None = None) -> Figure:
     shares = counts / np.maximum([[metrics.classes[label].rows] for label in shown], 1)
 
     names = [_text(label, 26) for label in shown]
-    longest, side = max(map(len, names)), max(1.7, 0.36 * len(shown))
-    upright = longest * 0.075 < side / len(shown)
+    longest, side = max(map(len, names)), max(2.2 if len(shown) > 2 else 1.5, 0.36 * len(shown))
+    upright = longest * 0.068 < side / len(shown)
     size = (side + 1 + 0.07 * longest, side + 0.6 + (0 if upright else 0.05 * longest))
     figure, ax = _axes(ax, "Predicted", "True", size)
     right = np.eye(len(shown), dtype=bool)
@@ -130,11 +134,14 @@ def confusion(result: Evaluation, ax: Axes | None = None) -> Figure:
     font = min(9, 110 * side / len(shown) / len(f"{counts.max():,}"))
     for row, column in np.argwhere((counts > 0) | (len(shown) <= 6)):
         ax.text(column + 0.5, row + 0.5, f"{counts[row, column]:,}", ha="center", va="center", fontsize=font)
-    slant = {} if upright else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    slant: dict[str, Any] = {} if upright else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(np.arange(len(shown)) + 0.5, names, **slant, **_AS_TEXT)
     ax.set_yticks(np.arange(len(shown)) + 0.5, names, **_AS_TEXT)
     ax.invert_yaxis()
     ax.grid(False)
+    edges = np.arange(len(shown) + 1)
+    for lines in (ax.hlines, ax.vlines):
+        lines(edges, 0, len(shown), color=GREY, alpha=0.2, linewidth=0.6, clip_on=False)
     return figure
 
 
@@ -203,7 +210,7 @@ def likelihoods(model: Any, column: str | None = None, limit: int = 15, ax: Axes
         ax.set_yticks(places, [_text(values[i]) for i in kept], **_AS_TEXT)
         ax.invert_yaxis()
         ax.grid(False, axis="y")
-    _legend(ax, marks, labels, "best")
+    _legend(ax, marks, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=1 + (len(labels) > 3))
     return figure
 
 
@@ -221,7 +228,7 @@ def learning_curve(result: Comparison, ax: Axes | None = None) -> Figure:
     ax.xaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter=StrMethodFormatter("{x:,.0f}"))
     ax.xaxis.set_minor_formatter(NullFormatter())
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    _legend(ax, lines, names, "lower right")
+    _legend(ax, lines, names, loc="lower right")
     return figure
 
 
@@ -231,7 +238,7 @@ def _axes(ax: Axes | None, x: str, y: str, size: tuple[float, float] = (4.0, 3.3
     ax.set_xlabel(x, fontsize=9.5, **_AS_TEXT)
     ax.set_ylabel(y, fontsize=9.5, **_AS_TEXT)
     ax.spines[:].set_visible(False)
-    ax.tick_params(which="both", length=0, labelsize=9)
+    ax.tick_params(which="both", length=0, pad=6, labelsize=9)
     ax.grid(color=GREY, alpha=0.28, linewidth=0.7)
     ax.set_axisbelow(True)
     return ax.figure, ax
@@ -246,11 +253,11 @@ def _shares(ax: Axes, left: float, bottom: float) -> None:
         )
 
 
-def _legend(ax: Axes, marks: Sequence[Any], names: Sequence[Any], place: Any) -> None:
+def _legend(ax: Axes, marks: Sequence[Any], names: Sequence[Any], **place: Any) -> None:
     # Names are filled in afterwards, as matplotlib leaves out those that begin with an underscore.
-    legend = ax.legend(marks, ["-"] * len(marks), loc=place, frameon=False, fontsize=9)
+    legend = ax.legend(marks, ["-"] * len(marks), frameon=False, fontsize=9, **place)
     for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set(text=_text(name), **_AS_TEXT)
+        text.set(text=_text(name, 32 // place.get("ncols", 1)), **_AS_TEXT)
 
 
 def _coloured(things: Iterable[Any]) -> list[tuple[Any, str]]:

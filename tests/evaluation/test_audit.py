@@ -5,9 +5,10 @@ import sys
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from deciban.evaluation import audit
-from tests.support import text_set
+from tests.support import ROOT, text_set
 
 SLIP = ("I was charged twice, please refund my card and fix the invoice", "login")
 
@@ -62,6 +63,20 @@ def test_the_file_keeps_the_inputs_columns_and_runs_no_formula(run, write, ticke
     assert (row["reasons"], row["suggested"], row["place"]) == ("007", "billing", "d.csv, line 162")
     assert row["text"].endswith(SLIP[0]) and not row["text"].startswith("=")
     assert run("audit", "d.csv", "--label", "label", "-o", "d.csv").status != 0
+
+
+@pytest.mark.parametrize("container", [np.array, sparse.csr_matrix])
+def test_matrices(container):
+    counts = container([[3, 0, 1], [0, 3, 1], [2, 0, 0], [0, 4, 0]] * 10 + [[5, 0, 1]])
+    (suspect,) = audit(counts, [0, 1] * 20 + [1], likelihood="multinomial")
+    assert (suspect.position, suspect.label, suspect.suggested) == (40, 1, 0)
+    assert suspect.reasons
+
+
+def test_a_table_gives_its_cells_as_reasons(run):
+    found = run("audit", ROOT / "examples" / "loans.csv", "--label", "repaid", "--top", 1, "--json").json
+    assert found["cells"]["repaid"] == found["label"] != found["suggested"]
+    assert any(" = " in reason["feature"] for reason in found["reasons"])
 
 
 def test_clean_data_and_a_lone_class(run, write):

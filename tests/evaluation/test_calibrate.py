@@ -1,4 +1,5 @@
 import json
+import random
 import subprocess
 import sys
 
@@ -71,17 +72,28 @@ def test_a_users_priors_shift_the_calibrated_odds(tickets):
     assert given.predict_proba(held_out[0]) == pytest.approx(later.predict_proba(held_out[0]))
 
 
-def test_a_wanted_precision_is_stored_and_holds_on_new_rows(run, write):
+def test_thresholds_usually_hold_on_new_rows():
+    clf = deciban.Classifier().fit(*text_set("mr", "train"))
+    rows, precisions = list(zip(*text_set("mr", "test"), strict=True)), []
+    for seed in range(10):
+        random.Random(seed).shuffle(rows)
+        thresholds = evaluate(clf, *columns(rows[::2])).thresholds(0.9).by_class
+        accepted = evaluate(clf, *columns(rows[1::2]), threshold=thresholds).accepted
+        precisions.append(accepted.right / accepted.rows)
+    assert 0.9 <= np.median(precisions) < 0.94
+
+
+def test_a_wanted_precision_is_stored_and_predict_obeys_it(run, write):
     deciban.Classifier().fit(*text_set("mr", "train")).save("m.model")
-    held_out, test = halves("mr")
-    assert run("calibrate", "m.model", write("a.csv", held_out), "--precision", 0.9).status == 0
-    decisions = map(json.loads, run("predict", "m.model", write("b.csv", test), "--json").out.splitlines())
+    test, _ = halves("mr")
+    assert run("calibrate", "m.model", write("a.csv", test), "--precision", 0.9).status == 0
+    decisions = map(json.loads, run("predict", "m.model", "a.csv", "--json").out.splitlines())
     right = [d["label"] == row[1] for d, row in zip(decisions, test, strict=True) if d["status"] == "ok"]
-    assert np.mean(right) == pytest.approx(0.91, abs=0.04)
+    assert 0.9 <= np.mean(right) < 0.94
     assert 0.3 < len(right) / len(test) < 0.9
 
     assert "stored thresholds" in run("calibrate", "m.model", "a.csv").err
-    assert "accepted" not in run("evaluate", "m.model", "b.csv", "--json").json
+    assert "accepted" not in run("evaluate", "m.model", "a.csv", "--json").json
 
 
 def test_a_pipe_gives_what_a_file_gives(run, tickets, tmp_path):

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -121,6 +123,26 @@ def test_time_order_follows_dates_and_not_their_spelling(run, write):
     assert "dates or numbers" in run("compare", "d.csv", "--label", "label", "--time", "text").err
 
 
+def test_token_lists_dates_and_a_column_that_starts_late(run, tickets, tmp_path):
+    rows = [
+        {"words": text.split(), "on": f"2024-01-{n % 28 + 1:02}", "label": label}
+        | ({"n": n % 7} if n > 99 else {})
+        for n, (text, label) in enumerate(tickets)
+    ]
+    (tmp_path / "d.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    models = run("compare", "d.jsonl", "--folds", 2, "--json").json["models"]
+    assert all(model["accuracy"] > 0.35 for model in models[:-1])
+    X = {"words": [row["words"] for row in rows], "on": [row["on"] + "T10:30:00Z" for row in rows]}
+    assert compare(X, [row["label"] for row in rows], folds=2).entries["logistic regression"].accuracy > 0.35
+    assert "must be one of the columns" in run("compare", "d.jsonl", "--group", "label").err
+
+
+def test_an_early_period_may_have_one_row_a_class():
+    labels = list(range(30)) * 4
+    result = compare([f"word{c}" for c in labels], labels, folds=3, times=np.arange(120), logistic=False)
+    assert result.entries["default"].accuracy == 1
+
+
 def test_it_says_when_logistic_regression_wins():
     rng = np.random.default_rng(0)
     shared, y = rng.normal(size=600) * 10, rng.integers(2, size=600)
@@ -130,8 +152,8 @@ def test_it_says_when_logistic_regression_wins():
 
 
 def test_the_peer_is_as_good_as_its_reputation():
-    result = compare(*table_set("spambase", "train"), folds=3)
-    assert result.entries["logistic regression"].accuracy > 0.91
+    result = compare(*table_set("penguins", "train"), folds=3)
+    assert result.entries["logistic regression"].accuracy > 0.97
     result = compare(*text_set("youtube_spam", "train"), folds=3)
     assert result.entries["logistic regression"].accuracy > 0.94
 

@@ -128,9 +128,9 @@ def test_any_container_in_any_batches(monkeypatch, X):
 
 
 def test_ten_thousand_classes_print_briefly(run, write):
-    write("train.csv", [(f"a{c} b{c} x{n}", f"c{c}") for c in range(10_000) for n in range(3)])
+    texts, labels = zip(*((f"a{c} b{c} x{n}", f"c{c}") for c in range(10_000) for n in range(3)), strict=True)
+    deciban.Classifier(plain=True).fit(list(texts), list(labels)).save("m.model")
     write("test.csv", [(f"a{c + c % 2}", f"c{c}") for c in range(1000)])
-    assert run("train", "train.csv", "--label", "label", "--plain", "-o", "m.model").status == 0
     lines = run("evaluate", "m.model", "test.csv").out.splitlines()
     assert lines[0].startswith("Accuracy: 50.0%")
     assert len(lines) < 60 and max(map(len, lines)) <= 100

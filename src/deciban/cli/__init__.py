@@ -57,7 +57,7 @@ VERBS = {verb: summary for section in SECTIONS.values() for verb, summary in sec
 _USE_MATRICES = ("train", "tune", "compare", "audit", "evaluate", "calibrate")
 #: pyarrow imports pandas if it can, which is a third of the time that these verbs take on a small file.
 #: The others may load scikit-learn, which takes any entry in sys.modules for the real thing.
-_NO_PANDAS = ("train", "predict", "explain", "learn", "forget", "tune")
+_NO_PANDAS = ("train", "predict", "explain", "learn", "forget", "tune", "evaluate", "audit")
 
 
 class Verbs(click.Group):

@@ -83,8 +83,11 @@ def command(
         with passes.second("Scoring") as chunks:
             for chunk in chunks:
                 found.add(chunk.table, chunk.labels, functools.partial(_origin, chunk))
-        with Progress("Finding reasons"):
-            suspects = list(found.suspects())
+        suspects = []
+        with Progress("Finding reasons", len(found)) as progress:
+            for suspect in found.suspects():
+                suspects.append(suspect)
+                progress.advance()
         if writer:
             writer.write(_table(suspects, source.columns))
 
@@ -127,7 +130,7 @@ def _summary(model: Model, doubted: int, listed: int, output: str | None) -> str
     rows = console.counted(model.rows, "row")
     if not doubted:
         return f"None of the {rows} looks mislabelled."
-    which = "them" if listed == doubted else f"the {listed:,} most doubtful"
+    which = "them" if listed == doubted else f"the {f'{listed:,} ' * (listed > 1)}most doubtful"
     done = f"Wrote {which} to {output}." if output not in (None, "-") else f"Listed {which}."
     more = " --top gives more." if listed < doubted else ""
     return (
@@ -152,7 +155,7 @@ def _show(rank: int, suspect: Suspect, model: Model) -> None:
     cells = [
         str(value) if len(kinds) == 1 else f"{name}={value}"
         for name, value in suspect.origin.cells.items()
-        if name in kinds and value not in (None, "")
+        if kinds.get(name, "identifier") != "identifier" and value not in (None, "")
     ]
     room = console.width() - 6
     console.say("     ", console.clip(", ".join(cells), room))

@@ -69,7 +69,7 @@ def command(
                     calibrator.add(chunk.table, labels)
         old = judges.pop(0).result().metrics
         with Progress("Fitting"):
-            after.calibration, after.threshold = calibrator and calibrator.fitted(), None
+            after.calibration, after.threshold = calibrator.fitted() if calibrator else None, None
         with passes.second("Checking") as chunks:
             for chunk in chunks:
                 judges[0].add(chunk.table, data.labels_for(before, chunk))
@@ -89,7 +89,7 @@ def command(
     with store.ModelFile(model_path) as file, file.updating() as model:
         if model.classes != before.classes:
             raise InputError(f"The classes of {model_path} changed meanwhile. Run the command again.")
-        model.calibration, model.threshold = after.calibration, thresholds and thresholds.by_class
+        model.calibration, model.threshold = after.calibration, thresholds.by_class if thresholds else None
 
     notes = calibrator.notes if calibrator else result.notes
     if before.threshold is not None and not thresholds:

@@ -14,6 +14,7 @@ from deciban.cli.progress import Progress
 from deciban.core.settings import Settings
 from deciban.errors import InputError
 from deciban.evaluation.comparison import BASELINE, Comparison, Entry, cross_validate
+from deciban.evaluation.rows import listed
 from deciban.evaluation.sample import Sample
 from deciban.readers import Options, Source
 
@@ -76,23 +77,24 @@ def command(
 
 
 def _read(source: Source, group: str | None, time: str | None) -> Sample:
-    moment = time and data.matching(time, source.columns)
-    if time and moment in (None, source.label):
-        others = console.listed([name for name in source.columns if name != source.label], 30)
-        raise InputError(f"--time: '{time}' is not one of the columns {others}.")
+    others = [name for name in source.columns if not data.matching(source.label or "", [name])]
+    for option, name in (("--group", group), ("--time", time)):
+        if name and data.matching(name, others) is None:
+            raise InputError(f"{option}: '{name}' must be one of the columns {console.listed(others, 30)}.")
     tables, labels = [], []
     with data.chunks(source) as chunks:
         for chunk in chunks:
             tables.append(chunk.table)
-            labels += chunk.labels.to_pylist()
-    table = joined(tables)
+            labels += listed(chunk.labels)
+    table = _joined(tables)
+    moment = time and data.matching(time, table.column_names)
     groups, times = (table[name] if name else None for name in (group, moment))
     if times is not None and not (pa.types.is_floating(times.type) or pa.types.is_temporal(times.type)):
         raise InputError(f"--time: the column '{moment}' must hold dates or numbers, and not be ignored.")
     return Sample(table.drop_columns([moment] if moment else []), labels, groups, times)
 
 
-def joined(tables: list[Any]) -> Any:
+def _joined(tables: list[Any]) -> Any:
     """One table. A column that is empty at first takes its type from the chunk that fills it."""
     types = {
         name: column.type

@@ -12,6 +12,7 @@ import click
 from deciban import store
 from deciban.cli import console, data, deciding, manual, options
 from deciban.cli.console import Styled, percent
+from deciban.cli.passes import CHUNK_BYTES
 from deciban.cli.progress import Progress
 from deciban.errors import InputError, require_extra
 from deciban.evaluation import wording
@@ -74,7 +75,9 @@ def command(
         page = stack.enter_context(_page(report_path, [model_path, *paths])) if report_path else None
         model = options.adjusted(store.load(model_path), alpha, priors)
         judge = Judge(model, **deciding.rule(model, threshold, costs_path), mistakes=10 if page else 0)
-        with data.chunks(data.for_model(model, paths, reading, label), "Scoring") as chunks:
+        source = data.for_model(model, paths, reading, label)
+        source.limit_chunks(CHUNK_BYTES)
+        with data.chunks(source, "Scoring") as chunks:
             for chunk in chunks:
                 judge.add(chunk.table, data.labels_for(model, chunk), chunk.place)
         result = judge.result()

@@ -16,11 +16,15 @@ from deciban.errors import FileError
 if TYPE_CHECKING:
     from deciban.readers import Chunk, Source
 
+#: Scoring gains nothing from larger chunks, and short rows take many times their bytes while it runs.
+CHUNK_BYTES = 4 << 20
+
 
 class TwoPasses:
     """Files are read again. A pipe is kept in a nameless temporary file, which no crash leaves behind."""
 
     def __init__(self, source: Source) -> None:
+        source.limit_chunks(CHUNK_BYTES)
         self._source = source
         self._spool: IO[bytes] | None = None
         self._chunks = 0

@@ -64,8 +64,8 @@ class Calibrator:
             zip(self._positions.labels[len(claims.classes) :], self._unknown.tolist(), strict=False)
         )
         if unknown:
-            notes.append(f"{lacking(unknown, self._model)} They were left out.")
-        if absent := [claims.classes[position] for position in np.flatnonzero(claims.class_rows == 0)]:
+            notes.append(f"{lacking(unknown, self._model)} Such rows were left out.")
+        if absent := [c for c, n in zip(claims.classes, claims.class_rows, strict=True) if not n]:
             more = f" or {len(absent) - 1:,} more" if len(absent) > 1 else ""
             notes.append(f"No row has the class {absent[0]!r:.60}{more}, so all classes share one curve.")
         if (rows := int(claims.class_rows.sum())) < ENOUGH_ROWS[claims.method]:

@@ -95,8 +95,9 @@ class Comparison:
         baseline, default = self.entries[BASELINE], next(iter(self.entries.values()))
         ours = f"the {default.name} model"
         models = [entry for entry in self.entries.values() if entry is not baseline]
-        # Three standard errors, because the best of several models is being judged.
-        if not any(gain > 3 * error for gain, error in (entry.lead_over(baseline) for entry in models)):
+        # The best of the variants is the pick of several, so it must lead by more standard errors.
+        leads = [(entry is default or entry.name == LOGISTIC, *entry.lead_over(baseline)) for entry in models]
+        if not any(gain > (2 if chief else 3) * error for chief, gain, error in leads):
             return "No model is clearly more accurate than chance, which is to guess the commonest class."
         sentences = []
         if LOGISTIC in self.entries:
@@ -187,7 +188,8 @@ def _logistic(sample: Sample, default: NaiveBayes) -> Guess:
     peer = Logistic(sample.table, sample.truth, len(sample.classes))
 
     def guess(fold: Fold) -> Guesses:
-        probabilities, strength = peer.proba(fold, default.kinds_of(fold.train), sample.inner_fold)
+        inner = sample.inner_folds(fold.train)[0]
+        probabilities, strength = peer.proba(fold, default.kinds_of(fold.train), inner)
         return guesses_from(probabilities, sample.truth[fold.test])._replace(setting=strength)
 
     return guess
@@ -235,6 +237,6 @@ def _as_table(X: Any) -> pa.Table:
         values = pa.array(X, from_pandas=True)
         if pa.types.is_struct(values.type):
             return pa.Table.from_struct_array(values)
-        return pa.table({"text": values.cast(pa.large_string())})
+        return pa.table({"text": values if pa.types.is_list(values.type) else values.cast(pa.large_string())})
     except (pa.ArrowException, TypeError) as error:
         raise InputError(f"compare takes a list of texts or a table, but: {error}") from error

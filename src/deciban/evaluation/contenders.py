@@ -28,8 +28,8 @@ from deciban.evaluation.sample import Sample
 TEXT_VARIANTS = ("multinomial", "binarized", "bernoulli", "complement")
 #: Tried in this order, so that a tie goes to the more usual value.
 ALPHAS = (1.0, 0.3, 3.0, 0.1, 10.0, 0.03, 0.01, 0.001)
-#: Alpha is chosen on at most this many of a fold's training rows.
-TUNING_ROWS = 3000
+#: Alpha is tried on inner folds until this many rows have been scored.
+TUNING_ROWS = 1500
 
 
 class Guesses(NamedTuple):
@@ -69,7 +69,13 @@ class Subtraction:
         return model
 
     def afresh(self, train: Ints) -> Model:
-        return fit(*self._sample.rows(train), self._settings)
+        table, labels = self._sample.rows(train)
+        if len(set(labels)) < len(labels) / 2:
+            return fit(table, labels, self._settings)
+        # `fit` would take so thin a part of the sample for one whose labels are identifiers.
+        model = Model(self._settings)
+        model.learn(table, labels)
+        return model
 
 
 class NaiveBayes:
@@ -94,11 +100,11 @@ class NaiveBayes:
 
     def guess(self, fold: Fold) -> Guesses:
         model = self._subtraction.model(fold.train, self.kinds_of(fold.train))
-        return _scored(model, self._sample, fold.test)
+        return _scored(model, *self._sample.rows(fold.test))
 
     def guess_afresh(self, fold: Fold) -> Guesses:
         """For small parts of the sample, where counting them costs less than subtracting the rest."""
-        return _scored(self._subtraction.afresh(fold.train), self._sample, fold.test)
+        return _scored(self._subtraction.afresh(fold.train), *self._sample.rows(fold.test))
 
 
 class Variant:
@@ -119,6 +125,7 @@ class Variant:
             settings = dataclasses.replace(
                 self._settings,
                 plain=True,
+                fixed=None,
                 likelihood={name: self._names[kind] for name, kind in kinds.items() if kind in self._names},
                 ignore=(*self._settings.ignore, *(name for name in kinds if kinds[name] == "identifier")),
             )
@@ -130,23 +137,19 @@ class Variant:
         model, alpha = self.model(fold.train), self._settings.alpha
         if alpha is None and set(model.summary()["columns"].values()) - {"gaussian"}:
             alpha = self._best_alpha(model, fold.train)
-        return _scored(model.adjusted(alpha=alpha), self._sample, fold.test)._replace(setting=alpha)
+        return _scored(model.adjusted(alpha=alpha), *self._sample.rows(fold.test))._replace(setting=alpha)
 
     def _best_alpha(self, model: Model, train: Ints) -> float:
-        """By leave-one-out accuracy; or, where rows come in groups or in time, on some held out likewise."""
-        sample, rows = self._sample, train
-        if not sample.independent:
-            inner = sample.inner_fold(train)
-            if len(np.unique(sample.truth[inner.train])) < 2:
-                return ALPHAS[0]
-            model, rows = model.copy(), inner.test
-            model.forget(*sample.rows(rows))
-        rows = np.random.default_rng(0).permutation(rows)[:TUNING_ROWS]
-
-        def right(alpha: float) -> int:
-            return int(_scored(model.adjusted(alpha=alpha), sample, rows, sample.independent).right.sum())
-
-        return max(ALPHAS, key=right)
+        """The most accurate on inner folds of the training rows, which are subtracted in their turn."""
+        sample, right, scored = self._sample, np.zeros(len(ALPHAS)), 0
+        for inner in sample.inner_folds(train):
+            if scored < TUNING_ROWS and len(np.unique(sample.truth[inner.train])) > 1:
+                smaller = model.copy()
+                smaller.forget(*sample.rows(np.setdiff1d(train, inner.train)))
+                rows = sample.rows(np.random.default_rng(0).permutation(inner.test)[: 2 * TUNING_ROWS])
+                right += [_scored(smaller.adjusted(alpha=alpha), *rows).right.sum() for alpha in ALPHAS]
+                scored += len(inner.test)
+        return ALPHAS[int(right.argmax())]
 
 
 def variants(sample: Sample, settings: Settings, first: NaiveBayes) -> Iterator[tuple[str, Guess]]:
@@ -173,17 +176,13 @@ def _holds_counts(column: Any) -> bool:
     return not ((values < 0) | (values % 1 > 0)).any()
 
 
-def _scored(model: Model, sample: Sample, rows: Ints, learnt: bool = False) -> Guesses:
-    """A class that the model lacks is always missed. Rows that it has `learnt` are each left out."""
+def _scored(model: Model, table: pa.Table, labels: list[Any]) -> Guesses:
+    """A row of a class that the model lacks, or whose decision is undefined, is missed."""
     classes = model.classes
-    table, labels = sample.rows(rows)
     truth = Positions(classes).of(labels, len(labels))
-    parts = []
-    for batch, at in batches(table, np.ones(len(rows), dtype=bool), len(classes)):
-        if learnt:
-            probabilities = np.exp(model.leave_one_out(batch, [labels[i] for i in at.tolist()]))
-        else:
-            probabilities = model.decide(batch).probabilities
-        guesses = guesses_from(np.nan_to_num(probabilities), truth[at])
-        parts.append((guesses.right & ~np.isnan(probabilities[:, 0]), guesses.losses))
-    return Guesses(*map(np.concatenate, zip(*parts, strict=True)))
+    right, losses = np.empty(len(truth), dtype=bool), np.empty(len(truth))
+    for batch, rows in batches(table, np.ones(len(truth), dtype=bool), len(classes)):
+        decisions = model.decide(batch)
+        right[rows] = decisions.best == truth[rows]
+        losses[rows] = log_losses(np.nan_to_num(probability_of(decisions.probabilities, truth[rows])))
+    return Guesses(right, losses)

@@ -74,7 +74,7 @@ class Evaluation:
         """What a reader should know before trusting the figures."""
         notes = []
         if self.unknown_classes:
-            notes.append(f"{lacking(self.unknown_classes, self.model)} They count as errors.")
+            notes.append(f"{lacking(self.unknown_classes, self.model)} Such rows count as errors.")
         if self.overlap.notable:
             notes.append(
                 f"About {self.overlap.share:.0%} of these rows look like the model's own training rows, "

@@ -6,7 +6,7 @@ Vocabulary, IDF, scaling and the strength of the penalty all come from the train
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -25,9 +25,9 @@ from deciban.evaluation.ranking import Floats, Ints
 MOST_COEFFICIENTS = 6_000_000
 #: A column of texts shorter than this on average gets character n-grams too, as in the default mode.
 SHORT_TEXT = 400
+#: One penalty may not suit both TF-IDF and other columns, so beside those, text is tried at two scales.
+TEXT_SCALES = (1, 6)
 _POWERS_OF_C = (-3, 3)
-
-Splitter = Callable[[Ints], Fold]
 
 
 class Logistic:
@@ -37,19 +37,22 @@ class Logistic:
         self._table, self._truth, self._classes = table, truth, classes
         self._counts: dict[tuple[str, str], Any] = {}
 
-    def proba(self, fold: Fold, kinds: Mapping[str, str], split: Splitter) -> tuple[Floats, float]:
-        """The test rows' probabilities, and the C that did best on `split` of the training rows."""
-        features = self._features(fold.train, kinds)
+    def proba(self, fold: Fold, kinds: Mapping[str, str], inner: Fold) -> tuple[Floats, float]:
+        """The test rows' probabilities, and the C that did best on `inner`, a split of the training rows."""
+        cells, texts = self._features(fold.train, kinds)
         regression = LogisticRegression(solver="newton-cg", tol=3e-5, max_iter=50, warm_start=True)
-        power = self._best_power(
-            regression, features, split(fold.train), 1 if "text" in kinds.values() else 0
-        )
+        tried = []
+        for scale in TEXT_SCALES if cells and texts else (1,):
+            blocks = [*cells, *(scale * block for block in texts), sparse.csr_matrix((len(self._truth), 1))]
+            features = sparse.hstack(blocks, format="csr", dtype=np.float32)
+            tried.append((*self._best_power(regression, features, inner, 0 if cells else 1), features))
+        _, power, features = min(tried, key=lambda attempt: attempt[0])
         if len(getattr(regression, "classes_", ())) != len(np.unique(self._truth[fold.train])):
             regression.warm_start = False
         return self._fitted(regression, power, features, fold), 10.0**power
 
-    def _best_power(self, regression: Any, features: Any, inner: Fold, start: int) -> int:
-        """Walk from C = 10^start, a factor of ten at a time, while the log loss falls."""
+    def _best_power(self, regression: Any, features: Any, inner: Fold, start: int) -> tuple[float, int]:
+        """Walk from C = 10^start, a factor of ten at a time, while the log loss falls. Gives both."""
 
         def loss(power: int) -> float:
             probabilities = self._fitted(regression, power, features, inner)
@@ -61,7 +64,7 @@ class Logistic:
                 best, least = best + step, tried
             if best != start:
                 break
-        return best
+        return least, best
 
     def _fitted(self, regression: Any, power: int, features: Any, fold: Fold) -> Floats:
         truth = self._truth[fold.train]
@@ -78,9 +81,9 @@ class Logistic:
         probabilities[:, present] = regression.predict_proba(features[fold.test])
         return probabilities
 
-    def _features(self, train: Ints, kinds: Mapping[str, str]) -> Any:
-        """Every row's features, as defined by the `train` rows."""
-        blocks = [sparse.csr_matrix((len(self._truth), 1))]
+    def _features(self, train: Ints, kinds: Mapping[str, str]) -> tuple[list[Any], list[Any]]:
+        """Every row's features, as defined by the `train` rows: those of other cells, and those of texts."""
+        blocks = []
         views = []
         for name, kind in kinds.items():
             column = self._table[name]
@@ -92,11 +95,10 @@ class Logistic:
             elif kind == "number":
                 blocks.append(_standardised(column, train))
             elif kind == "date":
-                moments = column.cast(pa.timestamp("us"), safe=False)
+                moments = column if pa.types.is_timestamp(column.type) else _moments(column)
                 blocks += [_one_hot(part(moments)) for part in (pc.day_of_week, pc.hour, pc.month, pc.day)]
         room = MOST_COEFFICIENTS // self._classes // max(len(views), 1)
-        blocks += [self._tf_idf(view, train, room) for view in views]
-        return sparse.hstack(blocks, format="csr", dtype=np.float32)
+        return blocks, [self._tf_idf(view, train, room) for view in views]
 
     def _tf_idf(self, view: tuple[str, str], train: Ints, room: int) -> Any:
         if view not in self._counts:
@@ -111,7 +113,17 @@ class Logistic:
 
 
 def _strings(column: Any) -> Any:
+    if pa.types.is_nested(column.type):
+        column = pc.binary_join(column.cast(pa.list_(pa.string())), " ")
     return column.cast(pa.large_string()).fill_null("")
+
+
+def _moments(column: Any) -> Any:
+    """Dates, or ISO strings of which the day and the time of day are used."""
+    if not pa.types.is_date(column.type):
+        column = pc.utf8_slice_codeunits(pc.utf8_trim_whitespace(_strings(column)), 0, 16)
+        column = pc.if_else(pc.equal(column, ""), None, column)
+    return column.cast(pa.timestamp("s"), safe=False)
 
 
 def _counted(texts: list[str], analyzer: str) -> Any:

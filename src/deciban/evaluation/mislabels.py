@@ -11,6 +11,7 @@ import numpy as np
 
 from deciban.core.settings import Settings
 from deciban.core.training import fit
+from deciban.errors import InputError
 from deciban.evaluation.reasons import by_strength
 from deciban.evaluation.rows import UNLABELLED, Positions, batches, listed, one_row, size_of
 
@@ -40,6 +41,8 @@ class Audit:
     """Takes the rows that `model` has learnt, in batches, and keeps the `top` most suspect."""
 
     def __init__(self, model: Model, top: int) -> None:
+        if top < 1:
+            raise InputError(f"top must be 1 or more, not {top}.")
         self._model, self._top = model, top
         self._classes = model.classes
         self._positions = Positions(self._classes, room=1)
@@ -52,6 +55,9 @@ class Audit:
         self._offset = 0
         #: The rows for which another class is likelier.
         self.doubted = 0
+
+    def __len__(self) -> int:
+        return len(self._kept)
 
     def add(self, X: Any, y: Any, origin: Callable[[int], Any] = lambda row: None) -> None:
         positions = self._positions.of(y, size_of(X))
@@ -83,7 +89,9 @@ class Audit:
         for start in range(0, len(ranked), step):
             group = ranked[start : start + step]
             without = self._model.copy()
-            without.forget([suspect.row for suspect in group], [suspect.label for suspect in group])
+            without.forget(
+                [suspect.row for suspect in group], [suspect.label for suspect in group], reweigh=False
+            )
             for suspect in group:
                 explained = without.explain(suspect.row, against=suspect.label, label=suspect.suggested)
                 reasons = [(name, odds) for name, odds in by_strength(explained) if odds > 0]

@@ -18,7 +18,8 @@ def by_strength(explained: Explanation) -> list[tuple[str, float]]:
         if part.span is None:
             names.setdefault(key, f"{part.column} = {part.text}" if part.column else part.text)
         else:
-            names.setdefault(key, part.text)
+            # A bare punctuation mark would be lost in a list.
+            names.setdefault(key, part.text if any(map(str.isalnum, part.text)) else repr(part.text))
         totals[key] += part.log_odds
     found = [(names[key], total) for key, total in totals.items() if total]
     return sorted(found, key=lambda item: -abs(item[1]))

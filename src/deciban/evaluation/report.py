@@ -85,7 +85,7 @@ def _figures(result: Evaluation) -> _Markup:
         ("ROC AUC", decimal(metrics.roc_auc), f"Average precision: {decimal(metrics.average_precision)}"),
         ("Log loss", decimal(metrics.log_loss), "Lower is better. Sure mistakes cost most"),
         ("Brier score", decimal(metrics.brier), "Squared error of the probabilities"),
-        ("ECE", decimal(metrics.ece), "Mean gap from confidence to accuracy"),
+        ("ECE", decimal(metrics.ece), "Gap from confidence to accuracy"),
     ]
     return _grid("figures", (_card(name, _tag("b", value), _tag("p", text)) for name, value, text in figures))
 
@@ -105,7 +105,7 @@ def _curves(result: Evaluation) -> list[_Markup]:
     if steps and steps[0].coverage < 1:
         rise = f"The surest {steps[0].coverage:.0%} of the rows are {percent(steps[0].accuracy)} right."
     many = len(result.metrics.classes) > len(plot.COLOURS)
-    which = "The six largest classes, each against the rest." if many else "Each class against the rest."
+    which = "Six classes, from the best to the worst." if many else "Each class against the rest."
     charts = [
         _chart("Reliability", "Below the dashed line, it is over-confident.", plot.reliability(result)),
         _chart("Precision and recall", which, plot.precision_recall(result)),
@@ -144,6 +144,7 @@ def _features(result: Evaluation) -> list[_Markup]:
     cards = []
     for label, features in browse.telling(model, 10, classes=featured).items():
         position = model.classes.index(label)
+        features.sort(key=lambda feature: -feature.log_odds[position])
         strengths = [min(float(feature.log_odds[position]), 30.0) for feature in features]
         lines = []
         for feature, odds in zip(features, strengths, strict=True):

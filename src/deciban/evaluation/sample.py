@@ -37,10 +37,6 @@ class Sample:
         self._groups = None if groups is None else _group_numbers(groups, len(found))[kept]
         self._ranks = None if times is None else _time_ranks(times, len(found), kept)
 
-    @property
-    def independent(self) -> bool:
-        return self._groups is None and self._ranks is None
-
     def rows(self, positions: Ints) -> tuple[pa.Table, list[Any]]:
         return self.table.take(positions), [self.classes[c] for c in self.truth[positions].tolist()]
 
@@ -61,16 +57,16 @@ class Sample:
                 self.notes.append(f"Kept {repeated} in the same fold as an identical row.")
         return folds.stratified(self.truth, count, self._copies)
 
-    def inner_fold(self, train: Ints) -> Fold:
-        """A fifth of the `train` rows held out by the same rule, for choosing a setting."""
+    def inner_folds(self, train: Ints) -> list[Fold]:
+        """The `train` rows split by the same rule, for choosing a setting. The latest period comes first."""
         if self._groups is not None and len(np.unique(self._groups[train])) > 1:
-            inner = folds.by_group(self._groups[train], 5)[0]
+            inner = folds.by_group(self._groups[train], 5)
         elif self._ranks is not None and len(np.unique(self._ranks[train])) > 1:
-            inner = folds.in_time_order(self._ranks[train], 4)[-1]
+            inner = folds.in_time_order(self._ranks[train], 4)[::-1]
         else:
             copies = None if self._copies is None else self._copies[train]
-            inner = folds.stratified(self.truth[train], min(5, len(train)), copies)[0]
-        return Fold(train[inner.train], train[inner.test])
+            inner = folds.stratified(self.truth[train], min(5, len(train)), copies)
+        return [Fold(train[fold.train], train[fold.test]) for fold in inner]
 
     def thinned(self, fold: Fold, size: int) -> Fold:
         """`fold` with a random `size` of its training rows. Smaller draws lie within larger ones."""

@@ -66,7 +66,7 @@ def thresholds_for(wanted: float, rankings: Rankings, metrics: Metrics, classes:
     # With two classes, a threshold shared with the other would say nothing about the rare one.
     alone = given >= (FEWEST_DECISIONS if len(classes) > 2 else 0)
     groups = [*np.flatnonzero(alone)[:, None], np.flatnonzero(~alone)]
-    cuts = [_cut(wanted, rankings.decisions(g), [classes[i] for i in g]) for g in groups if len(g)]
+    cuts = [_cut(wanted, rankings.decisions(g), [classes[i] for i in g.tolist()]) for g in groups if len(g)]
     return Thresholds(wanted, metrics.rows, cuts)
 
 
