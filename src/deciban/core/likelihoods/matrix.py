@@ -246,6 +246,7 @@ class PlainMatrix(MatrixLikelihood):
                 counts[at],
                 self.fraction(counts[at], keys[at : at + 1]),
                 (word,),
+                times=float(used.counts[at]),
             )
             for at, (index, word) in enumerate(
                 zip(used.indices.tolist(), indices.searchsorted(used.indices).tolist(), strict=True)
