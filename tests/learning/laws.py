@@ -83,8 +83,11 @@ def _cases(plain):
         if "text" in kinds:
             yield f"{likelihood} text", named(likelihood, text, "w1 rare " * 20_000)
             settings, far = Settings(plain, likelihood), np.array([1e15, 0, 0, 0, 0, 1e15])
-            yield f"{likelihood} counts", Case(settings, count_row, np.array, far)
-            yield f"{likelihood} sparse fractions", Case(settings, fraction_row, sparse, far)
+            # Both forms of matrix become the same cells, so each likelihood meets one in each mode.
+            if plain == (likelihood in ("multinomial", "bernoulli")):
+                yield f"{likelihood} counts", Case(settings, count_row, np.array, far)
+            else:
+                yield f"{likelihood} sparse fractions", Case(settings, fraction_row, sparse, far)
         if "number" in kinds:
             yield likelihood, named(likelihood, count if likelihood == "poisson" else number, 1e150)
     yield "categorical", named("categorical", category, "rare")

@@ -64,6 +64,16 @@ def test_a_weight_can_be_forgotten_bit_by_bit(new):
     assert classifier.decide([{"shop": "rare"}])[0].status == "no_evidence"
 
 
+def test_the_heaviest_row_can_be_forgotten_and_a_heavier_one_is_refused(new):
+    classifier = new(plain=True).partial_fit(["cheap", "lunch"], ["spam", "ham"], sample_weight=[0.1, 0.7])
+    before = chances(classifier, "cheap")
+    classifier.partial_fit(["cheap"], ["spam"], sample_weight=[1e20])
+    classifier.forget(["cheap"], ["spam"], sample_weight=[1e20])
+    assert chances(classifier, "cheap") == pytest.approx(before, abs=1e-9)
+    with pytest.raises(InputError, match="at most 1e"):
+        classifier.partial_fit(["cheap"], ["spam"], sample_weight=[1e40])
+
+
 @pytest.mark.parametrize("weight", [1e-4, 1, 5000])
 def test_row_weights_do_not_decide_the_kinds_of_columns(new, weight):
     rows = [

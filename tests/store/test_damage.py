@@ -3,14 +3,18 @@
 import json
 import random
 import sqlite3
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from deciban import store
 from deciban.core.settings import Settings
+from deciban.core.state import state_of
 from deciban.core.training import fit
 from deciban.errors import DecibanError, ModelFileError
-from deciban.store.contents import Root
+from deciban.store.contents import Draft, Root
+from deciban.store.saving import create
 from tests.store.models import Child, contents, pages, parts, sql, toy, wide, words
 
 EVERY_WORD = [words(0, 5000)]
@@ -162,6 +166,19 @@ def forge(path, text, inline):
 def test_a_forged_manifest_that_is_nonsense_is_refused(saved, text):
     forge(saved, text, b"")
     assert_refused(saved)
+
+
+@pytest.mark.parametrize(("code", "count"), [(2, 1.0), (0, -1.0), (0, np.nan), (0, np.inf)])
+def test_a_forged_page_with_the_right_checksum_is_refused(path, code, count):
+    state = state_of(toy())
+    name, counts = next((name, counts) for name, counts in state.tables.items() if counts.features.any())
+    table = counts.whole()
+    forged = replace(
+        table, classes=np.full_like(table.classes, code), values=np.full_like(table.values, count)
+    )
+    state.tables[name] = replace(counts, shelf=forged)
+    assert create(str(path), Draft(state))
+    assert_refused(path, "impossible")
 
 
 def places(value):

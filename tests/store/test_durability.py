@@ -32,8 +32,9 @@ def shared_counter():
     return np.frombuffer(mmap.mmap(-1, 8), np.int64)
 
 
-def kill_while_writing(work, journal, rng):
-    """Kill `work` at a random moment after it has begun to write. True if it left a journal."""
+def kill_while_writing(work, path, delay):
+    """Kill `work` so long after it has begun to write. True if that left the file itself half written."""
+    journal = Path(f"{path}-journal")
     with contextlib.suppress(FileNotFoundError):
         # A journal that was never synced is not played back, and stays until the next update.
         journal.unlink()
@@ -43,10 +44,16 @@ def kill_while_writing(work, journal, rng):
         while not journal.exists():
             assert time.monotonic() < deadline
             time.sleep(0.0002)
-        time.sleep(rng.random() * rng.choice([0.001, 0.004, 0.015]))
+        time.sleep(delay)
     finally:
         child.kill()
-    return journal.exists()
+    # SQLite signs the journal just before it first writes to the database.
+    return journal.exists() and any(journal.read_bytes()[:8])
+
+
+def next_span(span, finished):
+    """Keeps the kills spread around the end of a commit, however fast the disk is."""
+    return span * (0.7 if finished else 1.2)
 
 
 def test_200_kills_lose_no_acknowledged_update_and_leave_no_partial_one(saved):
@@ -59,31 +66,35 @@ def test_200_kills_lose_no_acknowledged_update_and_leave_no_partial_one(saved):
                     model.learn(*row(model.rows))
                 acknowledged[0] = model.rows
 
-    interrupted = 0
+    interrupted, span = 0, 0.005
     for _ in range(200):
         acknowledged[0] = twin.rows
-        interrupted += kill_while_writing(learn_for_ever, Path(f"{saved}-journal"), rng)
+        interrupted += kill_while_writing(learn_for_ever, saved, span * rng.random())
         found = store.load(saved)
+        span = next_span(span, found.rows > twin.rows)
         assert found.rows - acknowledged[0] in (0, 1)
         while twin.rows < found.rows:
             twin.learn(*row(twin.rows))
         assert contents(found) == contents(twin)
-    assert interrupted >= 20
-    assert twin.rows > 2
+    assert interrupted > 0
+    assert twin.rows > 20
     assert sql(saved, "PRAGMA integrity_check") == [("ok",)]
 
 
 def test_a_killed_save_leaves_one_model_or_the_other(saved):
-    models, rng = [wide(), wide(9000, prefix="v")], random.Random(0)
+    old, new, rng, span = wide(), wide(9000, prefix="v"), random.Random(0), 0.02
 
     def save_for_ever():
         while True:
-            for model in reversed(models):
-                store.save(model, saved)
+            store.save(new, saved)
 
     for _ in range(25):
-        kill_while_writing(save_for_ever, Path(f"{saved}-journal"), rng)
-        assert contents(store.load(saved)) in map(contents, models)
+        kill_while_writing(save_for_ever, saved, span * rng.random())
+        found = contents(store.load(saved))
+        span = next_span(span, found != contents(old))
+        if found != contents(old):
+            old, new = new, old
+        assert found == contents(old)
 
 
 def test_eight_processes_create_and_learn_at_once_while_another_reads(path):

@@ -11,7 +11,7 @@ import pytest
 from deciban import store
 from deciban.core.model import Model
 from deciban.core.settings import Settings
-from deciban.errors import FileError
+from deciban.errors import FileError, InputError
 from deciban.store.database import Transaction
 from deciban.store.file import PATCHED_USES
 from deciban.store.paging import Paging
@@ -75,6 +75,14 @@ def test_an_exception_discards_the_update(saved):
         with file.updating() as model:
             model.learn(["winner"], ["spam"])
         assert file.snapshot().rows == 3
+
+
+@pytest.mark.parametrize(("name", "value"), [("threshold", {"spam": 7}), ("meta", {"note": object()})])
+def test_a_model_that_could_not_be_read_back_is_not_written(saved, name, value):
+    before = saved.read_bytes()
+    with pytest.raises(InputError, match="cannot be saved"), store.ModelFile(saved).updating() as model:
+        setattr(model, name, value)
+    assert saved.read_bytes() == before
 
 
 def test_the_pages_follow_a_model_that_grows_and_shrinks(path):

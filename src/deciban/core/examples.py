@@ -19,7 +19,8 @@ from deciban.core.table import Codes, Floats
 from deciban.core.tally import Tally
 from deciban.errors import InputError, InputTypeError
 
-HEAVIEST = 1e100
+#: Beside a heavier row, the counts of others would be rounded away, and not come back if it were forgotten.
+HEAVIEST = 1e20
 
 
 class Prepared(NamedTuple):
@@ -55,7 +56,8 @@ def _weights(weights: Any, size: int) -> Floats:
         )
     if (bad := ~((checked >= 0) & (checked <= HEAVIEST))).any():
         raise InputError(
-            f"sample_weight must be finite and not negative, but row {bad.argmax() + 1} has {checked[bad.argmax()]:g}."
+            f"sample_weight must be finite and not negative, and at most {HEAVIEST:g}, "
+            f"but row {bad.argmax() + 1} has {checked[bad.argmax()]:g}."
         )
     return checked
 

@@ -118,27 +118,21 @@ class Contents:
         self.header: dict[str, Any] = manifest["header"]
         self.arrays: dict[str, NDArray[Any]] = {name: arrays["arrays", name] for name in manifest["arrays"]}
         self.shelves: dict[str, Pages] = {}
-        self.classes = len(self.header["labels"])
+        classes = len(self.header["labels"])
         for name, (width, features, _, _, number, _) in manifest["tables"].items():
             directory = arrays["tables", name]
             if not (_whole(width, features) and 1 <= width <= MOST_WIDTH):
                 raise ValueError
             if directory.dtype != np.uint32 or directory.shape[1:] != (2,) or not len(directory):
                 raise ValueError
-            self.shelves[name] = Pages(self._transaction, number, width, features, directory, self.classes)
+            self.shelves[name] = Pages(self._transaction, number, width, features, directory, classes)
 
     def model(self, threads: int, shelves: Mapping[str, Shelf] | None = None) -> Model:
         """The model, on the file's pages or on other shelves with the same cells."""
-        return assembled(self._transaction.name, self, self.shelves if shelves is None else shelves, threads)
-
-
-def assembled(path: str, contents: Contents, shelves: Mapping[str, Shelf], threads: int) -> Model:
-    try:
-        return model_from(contents.header, contents.arrays, dict(shelves), threads)
-    except ModelFileError as error:
-        if path in str(error):
-            raise
-        raise type(error)(f"{path}: {error}") from None
+        try:
+            return model_from(self.header, self.arrays, self.shelves if shelves is None else shelves, threads)
+        except ModelFileError as error:
+            raise ModelFileError(f"{self._transaction.name}: {error}") from None
 
 
 class Draft:
@@ -167,8 +161,14 @@ class Draft:
             text = json.dumps(
                 {"header": state.header, "arrays": arrays, "tables": tables}, separators=(",", ":")
             )
+            # One commit of a model that cannot be read back would lose all that the file has learnt.
+            shelves = {name: counts.shelf for name, counts in state.tables.items()}
+            model_from(json.loads(text)["header"], state.arrays, shelves, 1)
         except (TypeError, ValueError) as error:
-            raise InputError(f"The model holds a setting or a note that cannot be saved: {error}.") from None
+            cause = error.__cause__ or error
+            raise InputError(
+                f"The model holds a value that cannot be saved: {cause}. Nothing was changed."
+            ) from None
         self._manifest = b"".join([text.encode(), b"\0", *self._inline])
 
     def _number_parts(self, state: State) -> None:

@@ -101,8 +101,8 @@ def save(
     draft = Draft(state_of(model))
     if not create(path, draft):
         try:
-            with Transaction(path, blank=True) as transaction:
-                pass
+            # A foreign file is told apart before any write lock is taken on it.
+            Transaction(path, blank=True).close()
             check_writable(path)
             with Transaction(path, write=True, blank=True) as transaction:
                 learnt = False
