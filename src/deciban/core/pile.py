@@ -4,17 +4,26 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
 from deciban.core import pruning
 from deciban.core.counts import Counts
 from deciban.core.memory import WORKING, Budget
-from deciban.core.table import Keys, Table, distinct
+from deciban.core.table import Floats, Keys, Table, distinct
 from deciban.core.tally import Tally
 
 #: Features are ranked by their rows, in this many steps for each doubling.
 _STEPS = 8
+#: Rows are taken for a fair draw of the classes if at most this share of them is in the wrong ones.
+_CHANCE = 0.15
+
+
+class _Prune(NamedTuple):
+    #: The fewest rows of a feature that it kept, and the rows that had been counted.
+    least: float
+    class_rows: Floats
 
 
 class Pile:
@@ -23,6 +32,7 @@ class Pile:
     def __init__(self, first: Tally, budget: Budget, threads: int | None) -> None:
         self.tallies, self.budget, self.threads = [first], budget, threads
         self.pruned_features = 0
+        self._last_prune: _Prune | None = None
 
     @property
     def nbytes(self) -> int:
@@ -74,9 +84,28 @@ class Pile:
         tally = self.whole()
         self.budget.check(WORKING * tally.nbytes)
         self.budget.check_kept(3 * tally.ids.nbytes // 2)
-        smaller = pruning.pruned(tally, _least_rows(tally, (self.budget.for_counts - tally.ids.nbytes) / 2))
-        self.pruned_features += tally.features - smaller.features
-        self.tallies = [smaller]
+        least = _least_rows(tally, (self.budget.for_counts - tally.ids.nbytes) / 2)
+        self._drop(least)
+        self._last_prune = _Prune(least, tally.class_rows)
+
+    def _drop(self, least: float) -> None:
+        before = self.whole().features
+        self.tallies = [pruning.pruned(self.whole(), least)]
+        self.pruned_features += before - self.whole().features
+
+    def evened(self) -> Tally:
+        """All the counts, pruned alike in every class.
+
+        The rows since the last prune still have their rare features. In a file sorted by label those are
+        all of the last class, and would swell its total, which makes every word less likely in it.
+        """
+        tally, last, self._last_prune = self.whole(), self._last_prune, None
+        if last is not None:
+            since = tally.class_rows - np.pad(last.class_rows, (0, len(tally.labels) - len(last.class_rows)))
+            expected = tally.class_rows * (since.sum() / tally.class_rows.sum())
+            if np.abs(since - expected).sum() / 2 > _CHANCE * since.sum():
+                self._drop(last.least)
+        return self.whole()
 
 
 def _least_rows(tally: Tally, size: float) -> float:

@@ -120,7 +120,7 @@ def _batches(X: Any, paired: bool, size: float) -> Iterator[Any] | None:
     items = iter(X)
     head = list(itertools.islice(items, 1))
     first, items = next(iter(head), None), itertools.chain(head, items)
-    if paired:
+    if paired and head:
         if not (isinstance(first, tuple | list) and len(first) == 2):
             raise InputError(_NO_LABELS)
         if _is_sequence(first[1]):

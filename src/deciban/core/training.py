@@ -69,7 +69,7 @@ class Training:
     @property
     def tally(self) -> Tally:
         with self.budget.guarding():
-            return self._pile.whole()
+            return self._pile.evened()
 
     @property
     def pruned_features(self) -> int:
