@@ -149,7 +149,7 @@ def test_a_missing_file_or_folder_is_named_and_not_made(tmp_path):
     assert os.listdir(tmp_path) == []
 
 
-@pytest.mark.parametrize("path", [None, 3, "", "a\0b"])
+@pytest.mark.parametrize("path", [None, 3, "", "a\0b", "folder/"])
 def test_what_is_not_a_path_is_refused(path):
     with pytest.raises(InputError, match="path"):
         store.load(path)

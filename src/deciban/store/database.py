@@ -64,6 +64,8 @@ def absolute(path: str | os.PathLike[str]) -> str:
         ) from None
     if not name or "\0" in name:
         raise InputError(f"{name!r} is not a path.")
+    if not os.path.basename(name):
+        raise InputError(f"{name} is the path of a folder. A model is one file: add its name.")
     name = os.path.expanduser(name)
     # abspath would resolve "link/.." by its spelling, unlike the operating system.
     return name if os.path.isabs(name) else os.path.join(os.getcwd(), name)
