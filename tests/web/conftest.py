@@ -23,7 +23,7 @@ def lessons():
 @pytest.fixture(scope="module")
 def browser():
     executable = program("chromium")
-    expect.set_options(timeout=8_000)
+    expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=executable)
 

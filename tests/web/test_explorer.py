@@ -193,7 +193,7 @@ def test_a_correction_moves_the_answer_and_undo_restores_the_counts(page, loans)
 def test_any_two_of_many_classes_can_be_compared(page, tmp_path):
     labels = [f"class {i}" for i in range(300)]
     rows = [f"word{i} word{i} word{i + 1}" for i in range(300)]
-    with Server(saved(tmp_path / "m", rows * 3, labels * 3, plain=True)) as server:
+    with Server(saved(tmp_path / "m", rows * 3, labels * 3, plain=True), "--allow-learn") as server:
         visit(page, server)
         write(page, "word7")
         expect(page.locator(".readout")).to_contain_text("class 7 to class 6 are 1.75 : 1")
@@ -202,6 +202,12 @@ def test_any_two_of_many_classes_can_be_compared(page, tmp_path):
         expect(page.locator(".readout")).to_contain_text("class 250 to class 6 are 0.25 : 1")
         press(page, "Best two")
         expect(page.locator(".readout")).to_contain_text("class 7 to class 6")
+        page.get_by_label("Class to learn").press_sequentially("class 2x")
+        press(page, "Learn")
+        expect(page.get_by_role("alert")).to_have_text("Choose one of the model’s classes.")
+        page.get_by_label("Class to learn").fill("class 29")
+        press(page, "Learn")
+        assert {label for label, rows in load(tmp_path / "m").class_rows.items() if rows > 3} == {"class 29"}
         browse(page)
         page.get_by_label("Class", exact=True).fill("class 250")
         expect(page.locator(".telling li button").first).to_have_text("word250")

@@ -96,6 +96,8 @@ def _slider(low: float, high: float) -> Json | None:
     if not 1e-12 < high - low < 1e15:
         return None
     digits = -math.floor(math.log10((high - low) / 30))
+    if low.is_integer() and high.is_integer() and high - low >= 5:
+        digits = min(digits, 0)
     step = 10.0**-digits
     ends = (math.floor(low / step), math.ceil(high / step))
     return {"min": round(ends[0] * step, digits), "max": round(ends[1] * step, digits), "step": step}
@@ -165,6 +167,13 @@ def _row(model: Model, given: Any) -> Any:
     return rows_for(model, [given], place="row")[0]
 
 
+def _caveat(model: Model, adjusted: Model) -> str | None:
+    """Why the answer that the page calls calibrated may not be."""
+    if adjusted.settings.smoothing != model.settings.smoothing:
+        return "other_alpha"
+    return None if model.weights.fitted or model.calibration is not None else "unfitted"
+
+
 @router.post("/answer", response_model=None)
 def answer(request: Request, body: Question) -> Json:
     """The plain and the calibrated answer for a row, and one of them explained for two classes."""
@@ -190,17 +199,19 @@ def answer(request: Request, body: Question) -> Json:
     product = models[mode].settings.plain and not any("complement" in name for name in likelihoods.values())
     kinds, read_as = model.kinds(), plain.summary()["columns"]
     several = len(likelihoods) > 1 or "text" not in kinds.values()
+    priors_used = models[mode].scorer.starts[0]
+    biased = not models[mode].settings.plain and not np.array_equal(found.log_priors, priors_used)
     return {
         **_size(model),
         "mode": mode,
+        "caveat": _caveat(model, own),
         "answers": [views.answer(name, *result) for name, result in results.items()],
-        "walk": views.walk(found.prior, found.parts, names, len(classes), several),
+        "walk": views.walk(found.prior, found.parts, names, len(classes), several, biased),
         "cells": views.cells(found.parts),
-        "working": views.working(found, (left, right), _class_rows(model), product, several),
+        "working": views.working(found, (left, right), _class_rows(model), product, several, biased),
         "settings": {
             "alpha": own.settings.smoothing,
-            "untuned": own.settings.smoothing != model.settings.smoothing,
-            "prior": {"label": names[1], "probability": math.exp(own.scorer.starts[0, right])},
+            "prior": {"label": names[1], "probability": math.exp(priors_used[right])},
             "counting": next((read_as[name] for name in read_as if kinds.get(name) == "text"), None),
         },
     }

@@ -25,8 +25,8 @@ Pair = tuple[int, int]
 CLASSES_SHOWN = 4
 STEPS_SHOWN = 24
 WORDS_TINTED = 5_000
-#: How many terms of each view the working lists; the others are summed. Views not named here get 40.
-TERMS_SHOWN = {"pairs": 5, "characters": 5}
+#: The working lists this many weighted terms of each view of a text, and sums the rest. It lists 40 of others.
+TERMS_SHOWN = {"words": 10, "pairs": 8, "characters": 5}
 #: The largest float below 1.
 ALMOST_SURE = math.nextafter(1, 0)
 
@@ -83,7 +83,19 @@ def _strongest(sizes: Sequence[float], limit: int) -> set[int]:
     return set(heapq.nlargest(limit, range(len(sizes)), key=lambda at: abs(sizes[at])))
 
 
-def walk(prior: float, parts: Sequence[Part], names: Sequence[str], classes: int, columns: bool) -> Json:
+def _prior_title(biased: bool) -> str:
+    """The default mode fits a bias for each class, which counts as part of the prior."""
+    return "Prior, with bias" if biased else "Prior"
+
+
+def walk(
+    prior: float,
+    parts: Sequence[Part],
+    names: Sequence[str],
+    classes: int,
+    columns: bool,
+    biased: bool = False,
+) -> Json:
     """The odds after each part in turn. With `columns`, each step says which column it is from."""
     steps: list[Json] = []
     total = 0.0
@@ -94,7 +106,7 @@ def walk(prior: float, parts: Sequence[Part], names: Sequence[str], classes: int
         moved = {"decibans": decibans(log_odds), "total": decibans(total), "probability": _probability(total)}
         steps.append({"kind": kind, "text": text[:200], "column": column, **moved, **more})
 
-    step("prior", prior)
+    step("prior", prior, _prior_title(biased))
     kept = _strongest([part.log_odds for part in parts], STEPS_SHOWN)
     for part in (parts[at] for at in sorted(kept)):
         kind = "evidence" if part.known or part.log_odds else "unknown"
@@ -165,14 +177,14 @@ def _shortened(terms: Sequence[Term], pair: Pair, product: bool) -> list[Term]:
     return shown
 
 
-def working(found: Explanation, pair: Pair, rows: Floats, product: bool, columns: bool) -> Json:
+def working(found: Explanation, pair: Pair, rows: Floats, product: bool, columns: bool, biased: bool) -> Json:
     """With `product`, the terms are likelihoods whose product is the raw score. `rows` is by class."""
     learnt = np.allclose(np.exp(found.log_priors), rows / rows.sum(), rtol=1e-9, atol=0)
     fraction = (rows, np.full(len(rows), rows.sum())) if learnt else None
     chances = list((found.probabilities or {}).values())
     return {
         "product": product,
-        "prior": _line(Term("", "Prior", "", found.log_priors, rows, fraction), pair, False),
+        "prior": _line(Term("", _prior_title(biased), "", found.log_priors, rows, fraction), pair, False),
         "terms": [_line(term, pair, columns) for term in _shortened(found.terms, pair, product)],
         "scores": [_exp(found.joint[at]) for at in pair],
         "log_scores": [float(found.joint[at]) for at in pair],

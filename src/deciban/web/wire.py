@@ -36,6 +36,7 @@ _REFUSALS = {
     422: "The request does not fit the route or the model.",
     503: "The model file cannot be read or written just now.",
 }
+_BY_NAME = ("missing", "extra_forbidden")
 _UNDEFINED = b'{"label":null,"probabilities":null,"status":"undefined"}'
 
 
@@ -106,7 +107,13 @@ def parse(shape: type[BaseModel], body: bytes) -> BaseModel:
         first = error.errors(include_input=False, include_url=False)[0]
     if first["type"] == "json_invalid":
         raise HTTPException(400, f"The body is not valid JSON in UTF-8: {first['ctx']['error']}.")
-    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"])
+    # Below a field and a place in its list, pydantic names the members of a union.
+    steps = [
+        step
+        for depth, step in enumerate(first["loc"])
+        if depth == 0 or isinstance(step, int) or first["type"] in _BY_NAME
+    ]
+    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
     fields = ", ".join(shape.model_fields)
     raise HTTPException(422, f"{place.lstrip('.') or 'The body'}: {first['msg']}. The fields are: {fields}.")
 

@@ -10,7 +10,7 @@ export const MODES = {
 
 const STATUSES = {
   unsure: ["Unsure", "The best class is below the model’s threshold."],
-  tie: ["A tie", "The scores are equal, so the first class in sorted order is named."],
+  tie: ["A tie", "The scores are equal, so programs are given the first of these classes in sorted order."],
   no_evidence: ["No evidence", "Nothing here is known to the model, so these are the priors."],
   undefined: ["Undefined", "With alpha 0, every class meets a count of zero and is ruled out. 0 ÷ 0 has no answer."],
 };

@@ -26,7 +26,7 @@ function tickText(decibans) {
 }
 
 function title(step) {
-  if (step.kind === "prior") return "Prior";
+  if (step.kind === "prior") return step.text;
   if (step.kind === "rest") return format.plural(step.times, "weaker piece");
   return [step.column !== null && columnOf(step.column), html("bdi", { class: step.known ? "" : "unknown" }, step.text)];
 }
@@ -56,7 +56,7 @@ function sentence(step, last, { pair: [left, right], among_many }) {
   if (Number.isNaN(Number(step.total))) return [when, ", both classes are ruled out."];
   return [
     [when, ", the odds of ", named(right, "right"), " to ", named(left, "left"), " are ", html("b", format.odds(step.total))],
-    [". That is ", html("b", format.percent(step.probability)), " for ", named(right), among_many ? ", between these two." : "."],
+    [", or ", html("b", format.percent(step.probability)), among_many ? " between the two." : [" for ", named(right), "."]],
   ];
 }
 
@@ -113,6 +113,7 @@ export function oddsAxis(chooser) {
     const reach = reachOf(walk.steps) * (endless ? 2 : 1);
     const tick = (k) => html("span", { style: { left: `${place(k * reach)}%` } }, tickText(endless && Math.abs(k) === 1 ? k * Infinity : k * reach));
     place = (decibans) => 50 + 50 * Math.max(-1, Math.min(1, Number(decibans) / reach || 0));
+    chart.classList.toggle("with-columns", walk.steps.some((each) => each.column !== null));
     fill(ends, html("span.left", "←", named(walk.pair[0])), html("span.right", named(walk.pair[1]), "→"));
     fill(ticks, [-1, -0.5, 0, 0.5, 1].map(tick));
     fill(rows, walk.steps.map((each, i) => stepRow(each, i ? walk.steps[i - 1].total : 0, place)));
@@ -131,6 +132,7 @@ export function oddsAxis(chooser) {
     html("span.step-decibans", { title: "Ten times the base-10 logarithm of the factor. Factors multiply; decibans add." }, "Decibans"),
     html("span.step-odds", "Odds"),
   );
+  const chart = html("div.walk", head, rows);
   const tools = html("div.tools", play, step, reset);
-  return { element: card(".axis", "The odds, step by step", tools, chooser, readout, html("div.walk", head, rows)), show };
+  return { element: card(".axis", "The odds, step by step", tools, chooser, readout, chart), show };
 }

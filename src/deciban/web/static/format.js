@@ -23,7 +23,7 @@ export function number(given) {
 
 export function fixed(given, digits = 2) {
   const value = Number(given);
-  return Number.isFinite(value) && Math.abs(value) < 1e9 ? minus(value.toFixed(digits)) : number(value);
+  return Number.isFinite(value) && Math.abs(value) < 1e9 ? minus(value.toFixed(digits).replace(/^-(?=[0.]+$)/, "")) : number(value);
 }
 
 /** Never rounds a doubt away: only a probability of exactly 0 or 1 reads as 0% or 100%. */
@@ -43,7 +43,7 @@ export function ratio(given) {
   if (!Number.isFinite(exponent)) return exponent > 0 ? "∞" : "0";
   if (Math.abs(exponent) >= 1e6) return exponent > 0 ? `>${powerOfTen(1e6)}` : `<${powerOfTen(-1e6)}`;
   if (Math.abs(exponent) >= 100) return powerOfTen(Math.round(exponent));
-  if (exponent >= 5 || exponent < -4) {
+  if (Math.abs(exponent) >= 5) {
     const [digits, power] = (10 ** exponent).toExponential(0).split("e");
     return `${digits === "1" ? "" : `${digits}·`}${powerOfTen(Number(power))}`;
   }
@@ -51,7 +51,11 @@ export function ratio(given) {
   return value >= 0.1 && value < 10 ? value.toFixed(2) : threeDigits.format(value);
 }
 
-export const factor = (decibans) => (Number.isNaN(Number(decibans)) ? "0 ÷ 0" : `×${ratio(decibans)}`);
+export function factor(given) {
+  const value = Number(given);
+  if (Number.isNaN(value)) return "0 ÷ 0";
+  return value < -20 && value > -Infinity ? `÷${ratio(-value)}` : `×${ratio(value)}`;
+}
 
 export function odds(given) {
   const value = Number(given);
@@ -62,7 +66,7 @@ export function odds(given) {
 export function decibans(given) {
   const value = Number(given);
   if (Number.isNaN(value)) return "";
-  return `${value >= 0.05 ? "+" : ""}${fixed(Math.abs(value) < 0.05 ? 0 : value, 1)}`;
+  return `${value >= 0.05 ? "+" : ""}${fixed(value, 1)}`;
 }
 
 /** Which of the two compared classes some evidence favours, as a CSS class. */

@@ -35,6 +35,7 @@ export function teachCard(overview, currentRow, changed) {
   };
 
   async function teach(label) {
+    if (!names.includes(label)) throw new Error("Choose one of the model’s classes.");
     const row = currentRow();
     const chance = async () => (await post("predict", { rows: [row] })).decisions[0].probabilities?.[label] ?? null;
     const before = await chance();
@@ -64,12 +65,11 @@ export function teachCard(overview, currentRow, changed) {
     fill(list, corrections.map(line).reverse());
   }
 
-  let chosen = names[0];
   if (names.length <= FEW_CLASSES) {
     fill(actions, names.map((name) => button("button", once(() => teach(name)), "It is ", named(name))));
   } else {
-    const classes = picker("Class to learn", names, (name) => (chosen = name));
-    classes.set(chosen);
+    let chosen = "";
+    const classes = picker("Class to learn", names, (name) => (chosen = name), "The right class");
     fill(actions, classes.element, button("button", once(() => teach(chosen)), "Learn"));
   }
   const hint = html("p.hint", "This adds the row’s counts to the model file.");

@@ -10,7 +10,7 @@ import { settingsCard } from "./settings.js";
 import { teachCard } from "./teach.js";
 import { workingTable } from "./working.js";
 
-const UNTUNED = { ...MODES.calibrated, about: "Its weights were chosen for another alpha" };
+const CAVEATS = { other_alpha: "Its weights were chosen for another alpha", unfitted: "Cautious standard weights, not fitted to these rows" };
 
 /** The two classes of the axis: the best two, until the user pins others. */
 function pairChooser(names, changed) {
@@ -57,7 +57,7 @@ export function workbench(overview, { toy, examples, memory = {}, smoothingSwitc
     const row = (memory.row = form.get());
     teacher?.allow(Object.keys(row).length > 0);
     const result = await post("explore/answer", { toy, row, mode, pair: pair?.get() ?? sides, ...settings.get() });
-    const heading = ({ mode }) => (mode === "calibrated" && result.settings.untuned ? UNTUNED : MODES[mode]);
+    const heading = ({ mode }) => ({ ...MODES[mode], ...(mode === "calibrated" && result.caveat && { about: CAVEATS[result.caveat] }) });
     fill(answers, inOrder(result.answers).map((answer) => answerCard(answer, result.walk.pair, heading(answer))));
     answers.querySelector(`[data-mode="${result.mode}"]`).classList.add("explained");
     fill(key, legend(result.walk.pair));

@@ -5,7 +5,7 @@ import * as format from "./format.js";
 
 const ABOUT = {
   product: "A class’s raw score is its prior times one likelihood for each feature. Dividing each score by the sum of them all gives the probabilities.",
-  sum: "Each feature adds to a class’s log score according to its counts. These terms are weighted, so they are not simple fractions. The prior may include a fitted bias, and a number’s count takes in its neighbours. The gaps between the sums give the probabilities.",
+  sum: "Each feature adds to a class’s log score according to its counts. These terms are weighted, so they are not simple fractions. A bias is a fitted correction to the prior, and a number’s count takes in its neighbours. The gaps between the sums give the probabilities.",
   shared: " On the odds axis, a word also has its share of the pairs and runs of characters that cover it.",
 };
 

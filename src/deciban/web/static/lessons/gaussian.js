@@ -10,7 +10,7 @@ import { presets, problemLine, slider } from "../inputs.js";
 
 const EXAMPLES = [
   { title: "One weighing", grams: 128, copies: 1, note: "At this weight the orange curve is the higher one. The factor is one height divided by the other." },
-  { title: "Where the curves cross", grams: 122.4, copies: 1, note: "Equal heights give a factor of 1. This weight says nothing either way." },
+  { title: "Where the curves cross", grams: 122.7, copies: 1, note: "Equal heights give a factor of 1. This weight says nothing either way." },
   { title: "The column twice", grams: 128, copies: 2, note: "A copy of the column holds no news, but the plain model applies its factor again." },
   { title: "Six copies", grams: 128, copies: 6, note: "The plain model is now all but certain, on one weighing. The calibrated model has shared one weight among the copies." },
 ];
