@@ -39,9 +39,12 @@ class Distribution(NamedTuple):
 
 def _named_counts(model: Model, only: str | None = None) -> Iterator[tuple[str, Counts]]:
     for name, column in model.tally.columns.items():
-        views = {"text": ["words"], "category": ["values"], "date": ["weekday", "hour", "month"]}.get(
-            column.kind or "", []
-        )
+        views = {
+            "text": ["words"],
+            "counts": ["words"],
+            "category": ["values"],
+            "date": ["weekday", "hour", "month"],
+        }.get(column.kind or "", [])
         if only in (None, name):
             yield from (
                 (name, column.statistics[view]) for view in views if column.statistics[view].whole().names

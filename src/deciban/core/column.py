@@ -74,7 +74,7 @@ class Column:
             return self
         values, filled = int(self.statistics["values"].features[0]), self.filled
         rows = max(self.statistics["given"].by_class(0, key=FILLED).sum(), values)
-        kind = kinds.verdict(rows, values, lambda: (self.statistics["words"], filled), alone)
+        kind = kinds.verdict(self.name, rows, values, lambda: (self.statistics["words"], filled), alone)
         if rows >= kinds.SETTLING_ROWS:
             return self.settled(kind)
         # Whole texts and identifiers are training rows, which a model must not spell out.

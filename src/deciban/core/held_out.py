@@ -68,7 +68,7 @@ def _candidates(scorer: Scorer, ready: Mapping[str, Likelihood], rows: Distinct)
     if classes <= FEW_CLASSES:
         candidates = order[(own + np.arange(classes)) % classes]
         return candidates.astype(np.int32), log_priors[candidates]
-    first = {name: likelihood.first_weights(True) for name, likelihood in ready.items()}
+    first = {name: likelihood.first_weights(False) for name, likelihood in ready.items()}
     scores = scorer.evidence(rows.batch, ready, rows.held, first).logs
     scores += log_priors
     scores = np.round(scores, 9).astype(np.float32)[:, order]

@@ -18,10 +18,12 @@ from deciban.kernels.scan import Recipe
 SETTLING_ROWS = 2000
 SMALL_SET = 32
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uid|pk)$|^(index|row|rowid|unnamed: 0)$)|[a-z](Id|ID)$")
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uid|uuid|guid|pk)$|^(index|row|rowid|unnamed: 0)$)|[a-z](Id|ID)$")
 
 
-def verdict(rows: float, values: int, words: Callable[[], tuple[Counts, float]], alone: bool) -> str:
+def verdict(
+    name: str, rows: float, values: int, words: Callable[[], tuple[Counts, float]], alone: bool
+) -> str:
     """The kind of a column with so many distinct `values`. `words` gives the words of some rows, and their number.
 
     A model's only column is a category just if its values are single words: as text it can still use one unseen.
@@ -33,8 +35,11 @@ def verdict(rows: float, values: int, words: Callable[[], tuple[Counts, float]],
     length = counts.totals.table.values[counts.totals.table.keys == 0, 1].sum() / max(sampled, 1e-300)
     if alone:
         return "category" if repeats and values <= SMALL_SET and length <= 1.2 else "text"
+    if rows >= 20 and values >= 0.98 * rows and is_named_as_identifier(name):
+        return "identifier"
     if rows >= 20 and values >= 0.98 * rows and length <= 6:
         # Short, unrepeated values are still text if they share words, as names and addresses do.
+        # One that nearly all have is only a prefix.
         table = counts.whole()
         held = table.by_feature(table.values[:, 0])[table.features % 2 == 0]
         shared = held[(held >= sampled * max(2.5 / rows, 0.01)) & (held < 0.9 * sampled)].sum()
@@ -42,7 +47,7 @@ def verdict(rows: float, values: int, words: Callable[[], tuple[Counts, float]],
     return "category" if length <= 1.5 or (values <= rows / 20 and values <= 1000 and length <= 4) else "text"
 
 
-def settled_by(cells: Texts, alone: bool) -> str | None:
+def settled_by(name: str, cells: Texts, alone: bool) -> str | None:
     """The kind of a column, if this one batch is large enough to settle it."""
     if len(cells) < SETTLING_ROWS or len(filled := np.flatnonzero(~cells.missing())) < SETTLING_ROWS:
         return None
@@ -56,10 +61,10 @@ def settled_by(cells: Texts, alone: bool) -> str | None:
 
     few = distinct(spread(SETTLING_ROWS).hashes())
     if len(few) <= SETTLING_ROWS / 20:
-        return verdict(SETTLING_ROWS, len(few), words, alone)
+        return verdict(name, SETTLING_ROWS, len(few), words, alone)
     # Telling a category of very many values from an identifier takes more rows.
     many = spread(50 * SETTLING_ROWS)
-    return verdict(len(many), len(distinct(many.hashes())), words, alone)
+    return verdict(name, len(many), len(distinct(many.hashes())), words, alone)
 
 
 def is_named_as_identifier(column: str) -> bool:

@@ -124,7 +124,7 @@ class Model(Predicting):
         if set(tally.labels) != set(self.tally.labels):
             self.calibration = None
             self.threshold = {c: p for c, p in (self.threshold or {}).items() if c in tally.labels} or None
-        self.tally, self.weights = tally, weights
+        self.tally, self.weights = tally, weights.within(tally.columns)
 
     def _tidied(self, tally: Tally, weights: Weights) -> tuple[Tally, Weights]:
         tally, codes = tally.tidied()

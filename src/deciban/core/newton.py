@@ -104,9 +104,10 @@ def fit(problem: Problem, earlier: Quadratic, start: Floats, bounded: Mask) -> Q
     for _ in range(50):
         goal = lowest(loss, start, bounded)
         gain = penalty(loss.point) - penalty(goal) - loss.value(goal)
-        # This close, the quadratic is the loss, and the last step needs no check.
         if gain < 1e-3 + 1e-4 * problem.row_weights.sum():
-            return loss.at(goal)
+            # This close, the quadratic is the loss. Rows added to earlier ones are still expanded about the
+            # very result, so that forgetting them takes out exactly what they put in.
+            return total(goal)[1] if earlier.curvature.any() else loss.at(goal)
         for halvings in range(30):
             lower, nearer = total(loss.point + (goal - loss.point) / 2**halvings)
             if lower < value:

@@ -40,8 +40,10 @@ def mapped(work: Callable[[Item], Result], items: Sequence[Item], threads: int |
 
 def shares(work: Positions, threads: int | None, most: int) -> list[Positions]:
     """Runs of rows with about equal work, and at most about `most`: as many for each thread."""
-    ends = np.cumsum(work)
+    ends = work.cumsum()
     total = int(ends[-1]) if len(ends) else 0
+    if total < min(2 * LEAST_WORK, most):
+        return [np.arange(len(work))] if len(work) else []
     workers = max(min(thread_count(threads), total // LEAST_WORK), 1)
     parts = workers * max(-(-total // (most * workers)), 1)
     cuts = sorted({0, *ends.searchsorted(np.arange(1, parts) * (total / parts)).tolist(), len(work)})

@@ -234,7 +234,11 @@ def for_learning(
     cells = {name: _cells(X, column, True) for name, column in result.items()}
     for name, column in result.items():
         found = cells[name]
-        if column.open and isinstance(found, Texts) and (kind := kinds.settled_by(found, len(result) == 1)):
+        if (
+            column.open
+            and isinstance(found, Texts)
+            and (kind := kinds.settled_by(name, found, len(result) == 1))
+        ):
             result[name] = column.settled(kind)
     return _batch(X, cells, result), result
 

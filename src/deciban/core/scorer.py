@@ -58,8 +58,10 @@ class Scorer:
             self.weights = {name: values[place] for name, place in layout.places.items()}
             biases[: layout.biases] = values[layout.width :]
         else:
+            # Smoothing is chosen once there are rows enough, though they may have come one class at a time.
             self.weights = {
-                name: likelihood.first_weights(False) for name, likelihood in self.likelihoods.items()
+                name: likelihood.first_weights(bool(weights.smoothing))
+                for name, likelihood in self.likelihoods.items()
             }
         learnt = tally.class_rows[self.order] / tally.class_rows.sum()
         with np.errstate(divide="ignore"):

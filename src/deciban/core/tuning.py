@@ -21,6 +21,10 @@ from deciban.core.weights import Layout, Weights, block_of
 FEWEST_ROWS = 20
 
 
+def _enough(weights: Weights, tally: Tally) -> bool:
+    return max(tally.class_rows.sum() / weights.copies, len(weights.sketch.table)) >= FEWEST_ROWS
+
+
 def _smoothed(weights: Weights, tally: Tally, settings: Settings) -> Weights:
     """With each column's smoothing chosen again if its counts have changed by a twentieth."""
     smoothing = {}
@@ -105,7 +109,7 @@ def _updated(
     copies = float(np.average(rows.held.copies, weights=rows.worth))
     share = 1 - (rows_before / total) ** 3
     weights = replace(weights, copies=weights.copies + share * (copies - weights.copies))
-    if max(total / weights.copies, len(weights.sketch.table)) < FEWEST_ROWS:
+    if not _enough(weights, tally):
         return weights
     weights = _smoothed(weights, tally, settings)
     scorer = Scorer(tally, settings, weights, threads)
@@ -153,7 +157,7 @@ def after_forgetting(
     """Takes the rows' part out of the loss, as far as it has not faded."""
     sample = Sample.of(gone, before.used, weights.sketch.limit)
     sketch = weights.sketch.minus(sample.sketch)
-    if max(after.class_rows.sum() / weights.copies, len(sketch.table)) < FEWEST_ROWS or not weights.fitted:
+    if not _enough(replace(weights, sketch=sketch), after):
         return Weights(sketch=sketch, influence=np.zeros(len(sketch.table)))
     at = weights.sketch.table.find(sample.sketch.table.keys, sample.sketch.table.classes)
     shares = np.minimum(
@@ -186,20 +190,22 @@ def after_merging(parts: list[tuple[Weights, float]], tally: Tally, settings: Se
     for weights, _ in parts:
         sketch = sketch.plus(weights.sketch)
     classes, rows = len(tally.labels), [size for _, size in parts]
+    # A part's rows were scored on its own counts alone, so they fade as they would in learning, but less.
+    faded = [(weights, (size / max(sum(rows), 1e-300)) ** 1.5) for weights, size in parts]
     merged = Weights(
         sketch=sketch,
-        influence=np.sum([weights.influence_in(sketch) for weights, _ in parts], axis=0),
-        mass=np.sum([weights.mass_for(classes) for weights, _ in parts], axis=0),
+        influence=np.sum([fade * weights.influence_in(sketch) for weights, fade in faded], axis=0),
+        mass=np.sum([fade * weights.mass_for(classes) for weights, fade in faded], axis=0),
         copies=float(np.average([weights.copies for weights, _ in parts], weights=rows))
         if any(rows)
         else 1.0,
     )
     if not merged.fitted:
-        return merged
+        return _smoothed(merged, tally, settings) if _enough(merged, tally) else merged
     layout = Layout(likelihoods_of(tally, settings, merged), classes)
     loss = Quadratic.flat(layout.start)
-    for weights, _ in parts:
-        loss = loss.plus(weights.loss(layout))
+    for weights, fade in faded:
+        loss = loss.plus(weights.loss(layout), fade)
     return _settled(
         _smoothed(merged, tally, settings), layout, loss.at(newton.lowest(loss, layout.start, layout.bounded))
     )

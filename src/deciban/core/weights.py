@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -19,6 +19,7 @@ from deciban.core.table import Codes, Floats, Mask, Positions
 MOST_BIASES = 256
 #: The fit's cost is quadratic in the channels, so columns beyond this many channels share their weights.
 MOST_CHANNELS = 1536
+SHARED = "\0shared "
 
 Block = tuple[str, str]
 
@@ -40,7 +41,7 @@ class Layout:
         for name in sorted(likelihoods):
             block, size = block_of(likelihoods[name], name), len(likelihoods[name].channel_names)
             if self.width + size > MOST_CHANNELS:
-                block = (f"\0{len(self.places) % max(64 // size, 1)}", block[1])
+                block = (f"{SHARED}{len(self.places) % max(64 // size, 1)}", block[1])
             if block not in offsets:
                 self.blocks[block], offsets[block] = size, self.width
                 self.width += size
@@ -114,6 +115,23 @@ class Weights:
         return replace(
             self, blocks=blocks, point=loss.point, gradient=loss.gradient, triangle=triangle, curved=curved
         )
+
+    def within(self, columns: Collection[str]) -> Weights:
+        """Without a trace of any other column."""
+        kept = {
+            block: size
+            for block, size in self.blocks.items()
+            if block[0] in columns or block[0].startswith(SHARED)
+        }
+        smoothing = {block: chosen for block, chosen in self.smoothing.items() if block[0] in columns}
+        if len(kept) == len(self.blocks):
+            return self if len(smoothing) == len(self.smoothing) else replace(self, smoothing=smoothing)
+        places = np.ones(len(self.point), bool)
+        places[: sum(self.blocks.values())] = np.repeat(
+            [b in kept for b in self.blocks], list(self.blocks.values())
+        )
+        loss = Quadratic(self.point[places], self.gradient[places], self._curvature()[np.ix_(places, places)])
+        return replace(self, smoothing=smoothing).with_loss(kept, loss)
 
     def mass_for(self, classes: int) -> Floats:
         return np.append(self.mass, np.zeros(classes - len(self.mass)))

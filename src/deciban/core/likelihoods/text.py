@@ -230,6 +230,12 @@ class NormalisedComplement(Complement):
     name = "complement_normalised"
     formula = formulas.complement_normalised
 
+    def _smooth(self, log: formulas.Log) -> Smoothed:
+        smoothed = super()._smooth(log)
+        # Terms that sum to 1 are too faint for the default mode's weights, so there they average 1.
+        scale = np.multiply(smoothed.terms.scale, 1 if self.settings.plain else self.vocabulary)  # type: ignore[arg-type]
+        return smoothed._replace(terms=smoothed.terms._replace(scale=scale))
+
     def ready_for(self, cells: Any) -> Self:
         return self._prepared
 

@@ -19,6 +19,21 @@ from deciban.kernels.scan import Recipe
 
 #: Texts of fewer characters than this also give character n-grams, and pairs of words across a gap.
 SHORT_TEXT = 400
+#: What a fit is drawn towards: the one set of weights, equal in all bands, that best suits many kinds of text.
+GENERAL_WEIGHTS = {
+    "words": {"ratio": 0.2, "strength": 0.6, "peak ratio": 0.85},
+    "pairs": {"strength": 0.5, "early ratio": 0.15, "late ratio": 0.05, "strong": 0.15},
+    "gapped": {"strong": 0.15},
+    "grams": {"ratio": 0.1, "late ratio": 0.1, "strong": 0.05, "peak ratio": 0.3},
+    "long_grams": {"ratio": 0.05, "peak ratio": 0.05},
+}
+_GENERAL = np.array(
+    [GENERAL_WEIGHTS[v].get(name.rstrip(" 012345"), 0.0) for v in VIEWS for name in CHANNEL_NAMES]
+)
+_WORDS_ALONE = np.array(
+    [v == "words" and name.startswith("ratio") for v in VIEWS for name in CHANNEL_NAMES], float
+)
+_STRONG_ALONE = np.array([name == "strong" for _ in VIEWS for name in CHANNEL_NAMES], float)
 
 
 class Views(TextLikelihood):
@@ -53,9 +68,8 @@ class Views(TextLikelihood):
 
     def first_weights(self, fitting: bool) -> Floats:
         if self.settings.fixed is not None:
-            weight = self.settings.fixed.get(self.column, 0.0)
-            return np.array([weight * name.endswith("strong") for name in self.channel_names])
-        return np.array([name.startswith("words ratio") for name in self.channel_names], float)
+            return self.settings.fixed.get(self.column, 0.0) * _STRONG_ALONE
+        return _GENERAL if fitting else _WORDS_ALONE
 
     def _counted(self, weights: Floats) -> Floats:
         """The weights of the views that this model counts."""
