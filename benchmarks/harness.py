@@ -12,6 +12,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("DECIBAN_DATA", ROOT.parent / "shared" / "data"))
 
@@ -45,3 +48,14 @@ def best_time(work: Callable[[], object], repeats: int = 5, budget: float = 10.0
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def public_set(kind: str, name: str, part: str) -> tuple[pa.Table, list[str]]:
+    """The columns and labels of a set. `kind` is "text" or "tables", and `part` "train" or "test"."""
+    table = pq.read_table(DATA / kind / name / f"{part}.parquet")
+    return table.drop_columns("label"), table["label"].to_pylist()
+
+
+def text_set(name: str, part: str) -> tuple[list[str], list[str]]:
+    table, labels = public_set("text", name, part)
+    return table["text"].to_pylist(), labels

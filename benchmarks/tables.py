@@ -1,0 +1,73 @@
+"""A mixed table beside logistic regression, and how time grows with rows, classes and columns."""
+
+from __future__ import annotations
+
+import functools
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from benchmarks.harness import Result, best_time, public_set
+from deciban import Classifier, DataWarning
+
+
+def _logistic():
+    columns = make_column_transformer(
+        (StandardScaler(), make_column_selector(dtype_include="number")),
+        remainder=OneHotEncoder(handle_unknown="ignore"),
+    )
+    return make_pipeline(columns, LogisticRegression(max_iter=1000))
+
+
+def _texts(rows: int, classes: int):
+    """Forty words a row, of a Zipf-like frequency, of which a fifth depend on the class."""
+    draw = np.random.default_rng(0)
+    labels = draw.integers(0, classes, rows)
+    ranks = (50_000 ** draw.random((rows, 40))).astype(int) + labels[:, None] * (
+        draw.random((rows, 40)) < 0.2
+    )
+    return [" ".join(map("w{}".format, row)) for row in ranks.tolist()], labels
+
+
+def _numbers(columns: int):
+    draw = np.random.default_rng(0)
+    labels = draw.integers(0, 3, 20_000)
+    return draw.normal(size=(len(labels), columns)) + 0.1 * labels[:, None], labels
+
+
+def _fitting(X, y, plain: bool = False) -> float:
+    return best_time(lambda: Classifier(plain=plain).fit(X, y), budget=4)
+
+
+def run() -> Iterator[Result]:
+    warnings.simplefilter("ignore", DataWarning)
+    table, labels = public_set("tables", "adult", "train")
+    frame = table.to_pandas()
+    theirs = best_time(lambda: _logistic().fit(frame, labels))
+    yield Result(
+        "Default fit, adult",
+        "One-hot encoding + LogisticRegression",
+        _fitting(frame, labels),
+        theirs,
+        target=5,
+    )
+    for what, make, size in (
+        ("rows of text", functools.partial(_texts, classes=10), 20_000),
+        ("classes", functools.partial(_texts, 20_000), 100),
+        ("number columns", _numbers, 20),
+    ):
+        small, large = make(size), make(10 * size)
+        for mode in ("Plain", "Default"):
+            times = [_fitting(*data, plain=mode == "Plain") for data in (large, small)]
+            yield Result(
+                f"{mode} fit, {10 * size:,} {what}",
+                f"Twelve times our fit on {size:,}",
+                times[0],
+                12 * times[1],
+                target=1,
+            )

@@ -1,0 +1,158 @@
+"""Text, from a list of strings, beside scikit-learn and fastText."""
+
+from __future__ import annotations
+
+import functools
+import re
+import subprocess
+import sys
+import tempfile
+import time
+import unicodedata
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.svm import LinearSVC
+
+from benchmarks.harness import ROOT, Result, best_time, text_set
+from deciban import Classifier
+
+BAYES = "CountVectorizer + MultinomialNB"
+SVM = "TF-IDF words and pairs + LinearSVC"
+FASTTEXT = "fastText, pairs, 25 epochs, two threads"
+
+
+def bayes(**options):
+    return make_pipeline(CountVectorizer(**options), MultinomialNB())
+
+
+def svm(characters=False):
+    features = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    if characters:
+        features = make_union(
+            features, TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True)
+        )
+    return make_pipeline(features, LinearSVC())
+
+
+def fitting(make: Callable, texts, labels) -> float:
+    return best_time(lambda: make().fit(texts, labels), repeats=7, budget=6)
+
+
+def _for_fasttext(text: str) -> str:
+    return " ".join(re.findall(r"\w+|[^\w\s]", text.lower()))
+
+
+def _fasttext(texts, labels):
+    """The model and its training time. Preparing its input is not timed."""
+    import fasttext
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "train.txt")
+        order = np.random.default_rng(0).permutation(len(texts))
+        path.write_text("".join(f"__label__{labels[row]} {_for_fasttext(texts[row])}\n" for row in order))
+        start = time.perf_counter()
+        model = fasttext.train_supervised(
+            str(path), wordNgrams=2, epoch=25, lr=0.5, dim=50, thread=2, verbose=0
+        )
+        return model, time.perf_counter() - start
+
+
+def _long_texts(name: str) -> Iterator[Result]:
+    (texts, labels), (asked, _) = text_set(name, "train"), text_set(name, "test")
+    plain = functools.partial(Classifier, plain=True)
+    plain_fit, bayes_fit = fitting(plain, texts, labels), fitting(bayes, texts, labels)
+    yield Result(f"Plain fit, {name}", BAYES, plain_fit, bayes_fit, target=40)
+    ours, theirs = plain().fit(texts, labels), bayes().fit(texts, labels)
+    times = [
+        best_time(functools.partial(model.predict, asked), repeats=7, budget=4) for model in (ours, theirs)
+    ]
+    yield Result(f"Plain predict, {name}", BAYES, *times, target=40)
+    one_thread = fitting(functools.partial(plain, n_jobs=1), texts, labels)
+    yield Result(f"Plain fit on two threads, {name}", "Deciban on one", plain_fit, one_thread, target=1.7)
+    raw = np.frombuffer("".join(texts).encode(), np.uint8)
+    scan = best_time(lambda: np.count_nonzero(raw == 32))
+    yield Result(f"Plain fit, {name}", "The limit: counting the spaces in the same bytes", plain_fit, scan)
+
+    default_fit = fitting(Classifier, texts, labels)
+    yield Result(f"Default fit, {name}", SVM, default_fit, fitting(svm, texts, labels), target=20)
+    peer, seconds = _fasttext(texts, labels)
+    yield Result(f"Default fit, {name}", FASTTEXT, default_fit, seconds, target=20)
+    yield Result(f"Default fit, {name}", BAYES, default_fit, bayes_fit, target=3)
+    if name == "imdb":
+        ours, lines = Classifier().fit(texts, labels), [_for_fasttext(text) for text in asked]
+        times = best_time(lambda: ours.predict(asked)), best_time(lambda: peer.predict(lines), budget=5)
+        yield Result(f"Default predict, {name}", "fastText", *times, target=3)
+
+
+_HAN = "\u3400-\u9fff"
+_TOKEN = re.compile(
+    f"[{_HAN}]|[^\\W_{_HAN}](?:[^\\W_{_HAN}]|[\u064b-\u065f])*|[\U0001f000-\U0001faff\u2600-\u27bf]"
+)
+_HAN_PAIR = re.compile(f"(?=([{_HAN}]{{2}}))")
+
+
+def _same_features(text: str, pairs: bool) -> list[str]:
+    text = unicodedata.normalize("NFKC", text).casefold()
+    return _TOKEN.findall(text) + _HAN_PAIR.findall(text) if pairs else _TOKEN.findall(text)
+
+
+def _other_scripts() -> Iterator[Result]:
+    for name, script in (("waimai_zh", "Chinese"), ("tweets_ar", "Arabic")):
+        texts, labels = text_set(name, "train")
+        peer = functools.partial(bayes, analyzer=functools.partial(_same_features, pairs=script == "Chinese"))
+        times = [fitting(make, texts, labels) for make in (functools.partial(Classifier, plain=True), peer)]
+        yield Result(f"Plain fit, {script} ({name})", f"{BAYES}, on the same features", *times, target=15)
+
+
+def _short_texts() -> Iterator[Result]:
+    for name in ("banking77", "clinc150"):
+        times = [
+            fitting(make, *text_set(name, "train")) for make in (Classifier, functools.partial(svm, True))
+        ]
+        yield Result(
+            f"Default fit, {name}", "TF-IDF words, pairs and characters + LinearSVC", *times, target=5
+        )
+    for name in ("sms_spam", "banking77"):
+        asked = [[text] for text in text_set(name, "test")[0][:500]]
+        times = []
+        for model in (Classifier(), bayes()):
+            answer = model.fit(*text_set(name, "train")).predict_proba
+            times.append(best_time(lambda answer=answer: list(map(answer, asked))) / len(asked))
+        yield Result(f"One short text, default `predict_proba`, {name}", BAYES, *times, target=8)
+
+
+def peak_of_fit(which: str) -> None:
+    """Print the megabytes that a fit on imdb adds at its peak. Linux can be told to forget the earlier peak."""
+
+    def megabytes(field: str) -> float:
+        return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
+
+    texts, labels = text_set("imdb", "train")
+    model = Classifier() if which == "ours" else svm()
+    Path("/proc/self/clear_refs").write_text("5")
+    before = megabytes("VmRSS")
+    model.fit(texts, labels)
+    print(megabytes("VmHWM") - before)
+
+
+def _memory() -> Iterator[Result]:
+    code = "import sys, benchmarks.text; benchmarks.text.peak_of_fit(sys.argv[1])"
+    peaks = [
+        float(subprocess.check_output([sys.executable, "-c", code, which], cwd=ROOT))
+        for which in ("ours", "svm")
+    ]
+    yield Result("Peak memory of the default fit above the data, imdb", SVM, *peaks, unit="MB", target=3)
+
+
+def run() -> Iterator[Result]:
+    for name in ("imdb", "20news_body"):
+        yield from _long_texts(name)
+    yield from _other_scripts()
+    yield from _short_texts()
+    if sys.platform == "linux":
+        yield from _memory()
