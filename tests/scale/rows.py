@@ -21,7 +21,7 @@ def texts(rows, seed=0, classes=3):
 
 def mixed(rows, seed=0):
     """A column of each kind, with gaps."""
-    draw = np.random.default_rng(seed)
+    draw = np.random.default_rng([seed, 1])
     source = texts(rows, seed)
     codes = np.array([int(label[1:]) for label in source["label"].to_pylist()])
 

@@ -50,9 +50,9 @@ def measured(*words):
 def test_the_process_stays_within_max_memory_and_says_that_it_pruned(tmp_path, mode, rows):
     path = written(tmp_path, endless(rows, 20).sort_by("label"))
     notes, peak = measured(
-        "train", path, "--label", "label", "-o", tmp_path / "m", "--max-memory", "200MB", *mode
+        "train", path, "--label", "label", "-o", tmp_path / "m", "--max-memory", "150MB", *mode
     )
-    assert peak <= 200 * MB
+    assert peak <= 150 * MB
     assert "rare features to stay within --max-memory" in notes
     pruned, unseen = deciban.load(tmp_path / "m"), endless(2000, 20, seed=1)
     assert pruned.model_.rows == rows
@@ -66,8 +66,8 @@ def test_the_process_stays_within_max_memory_and_says_that_it_pruned(tmp_path, m
 def test_learn_stays_within_max_memory_too(tmp_path):
     deciban.Classifier(plain=True).fit(endless(10_000, 20, seed=1), "label").save(tmp_path / "m")
     path = written(tmp_path, endless(40_000, 20))
-    notes, peak = measured("learn", tmp_path / "m", path, "--label", "label", "--max-memory", "280MB")
-    assert peak <= 280 * MB
+    notes, peak = measured("learn", tmp_path / "m", path, "--label", "label", "--max-memory", "240MB")
+    assert peak <= 240 * MB
     assert "Pruned" in notes
     assert deciban.load(tmp_path / "m").model_.rows == 50_000
 

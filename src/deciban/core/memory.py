@@ -29,9 +29,9 @@ from deciban.errors import InputError, MemoryLimitError
 
 MB = 1_000_000
 #: Python, NumPy, Arrow and SQLite, and how much of that is still to be loaded when training starts.
-LIBRARIES, STILL_TO_LOAD = 150 * MB, 20 * MB
+LIBRARIES, STILL_TO_LOAD = 110 * MB, 15 * MB
 #: The least that is worth training in, beside the libraries.
-LEAST_SPARE = 50 * MB
+LEAST_SPARE = 40 * MB
 #: Adding up, pruning, scoring or saving counts takes up to this many times their size, beside the counts.
 WORKING = 2.5
 #: What a cell costs while it is counted and sorted.
@@ -59,7 +59,8 @@ class Budget:
             raise InputError(f"max_memory must be a number of bytes, such as 2e9; got {quoted(limit)}.")
         machine.return_freed_memory()
         # Rounding up keeps chance differences between runs out of the shares.
-        taken = max(LIBRARIES, math.ceil((machine.resident() + STILL_TO_LOAD) / (50 * MB)) * 50 * MB)
+        beyond = max(machine.resident() + STILL_TO_LOAD - LIBRARIES, 0)
+        taken = LIBRARIES + math.ceil(beyond / (50 * MB)) * 50 * MB
         self.spare = limit - taken - (1 + WORKING) * stored
         if self.spare < LEAST_SPARE:
             beside = "the model and the program" if stored else "the program"
@@ -126,14 +127,14 @@ class Budget:
 
 
 def _counting_costs(batch: Batch, columns: Mapping[str, Column], settings: Settings) -> Positions:
-    """For each row: a word in every four bytes, its runs, and two character n-grams a byte if it is short."""
+    """For each row: a word in every four bytes, its runs, and three n-grams a character if it may be short."""
     costs, each = np.zeros(batch.size, np.int64), 0
     for name, cells in batch.columns.items():
         if columns[name].open or columns[name].kind in ("text", "counts"):
             work = cells.work()
             costs += work * (CELL // 4 * settings.longest_run)
             if settings.characters and not settings.plain:
-                costs += 2 * CELL * np.minimum(work, SHORT_TEXT)
+                costs += 3 * CELL * np.minimum(work, SHORT_TEXT) * (work < 4 * SHORT_TEXT)
         each += CELL // 4 if columns[name].kind == "number" else CELL
     return costs + each
 

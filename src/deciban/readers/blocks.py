@@ -29,7 +29,7 @@ class Request:
     labelled: bool = False
     notes: Notes = field(default_factory=Notes)
     bytes_read: int = 0
-    #: How much of a text file to parse at a time, if less than usual.
+    #: How much of a file to parse at a time, if less than usual.
     piece_bytes: int | None = None
 
 

@@ -49,8 +49,8 @@ def _blocks(file: pyarrow.parquet.ParquetFile, name: str, size: int, request: Re
         return
     stored = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
     row_bytes = max(1, trial.nbytes // max(1, trial.num_rows), stored // max(1, total))
-    done = 0
-    for batch in file.iter_batches(max(1, limits.CHUNK_BYTES // 2 // row_bytes), use_threads=False):
+    most, done = request.piece_bytes or limits.CHUNK_BYTES // 2, 0
+    for batch in file.iter_batches(max(1, most // row_bytes), use_threads=False):
         batch.validate(full=True)
         start, done = done, done + batch.num_rows
         request.bytes_read += size * done // total - size * start // total
