@@ -20,6 +20,13 @@
 #error "Feature keys are defined on little-endian words."
 #endif
 
+/* A loop so marked is compiled twice, and the wider copy is chosen at run time. Both give the same bits. */
+#if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
+#define WIDE_IF_POSSIBLE __attribute__((target_clones("avx2", "default"), unused))
+#else
+#define WIDE_IF_POSSIBLE
+#endif
+
 static inline void fetch_ahead(const void *address) {
 #if defined(__GNUC__)
     __builtin_prefetch(address);

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "machine.h"
+
 #define LANES 8
 
 /* GCC would unroll a loop over the lanes before it thought of vectorising it. */
@@ -13,13 +15,6 @@
 #define NOT_UNROLLED _Pragma("GCC unroll 1")
 #else
 #define NOT_UNROLLED
-#endif
-
-/* A loop so marked is compiled twice, and the wider copy is chosen at run time. Both give the same bits. */
-#if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
-#define WIDE_IF_POSSIBLE __attribute__((target_clones("avx2", "default"), unused))
-#else
-#define WIDE_IF_POSSIBLE
 #endif
 
 /* Natural logs of positive, normal numbers, to 1e-13, with no branch:
