@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.harness import DATA, Result, best_time
@@ -121,7 +122,9 @@ def accuracy(samples: Sequence[Sample], ours: Deciban, theirs: Bogofilter, scrat
             for pooled, scored in zip(total, trial([ours, theirs], scratch, *given), strict=True):
                 pooled += scored
     dated = trial([ours, theirs], scratch, *trials.by_date(samples))
-    online = [trials.online(samples), theirs.online(samples)]
+    with ThreadPoolExecutor(1) as beside:
+        peer = beside.submit(theirs.online, samples)
+        online = [trials.online(samples), peer.result()]
     for work, scored, measure, unit, target in [
         ("Mail, five folds: 1 - AUC", folds, trials.misranked, "%", 1.0),
         ("Mail, last fifth by date: 1 - AUC", dated, trials.misranked, "%", 1.0),

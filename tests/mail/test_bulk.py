@@ -16,7 +16,8 @@ from deciban.mail import bulk
 from deciban.readers.mail.mailboxes import Stored
 messages = [Stored("-", n, b"Subject: %d\\n\\n%b" % (n, b"word " * 400)) for n in range(1000)]
 wanted = [bulk.lesson(stored.raw) for stored in messages]
-bulk.WAVE_MESSAGES, bulk._cores, parent, fork, forks = 400, lambda: 3, os.getpid(), os.fork, []
+bulk.WAVE_MESSAGES, bulk.SHARES, bulk._can_fork = 390, 3, lambda: True
+parent, fork, forks = os.getpid(), os.fork, []
 os.fork = lambda: forks.append(1) or fork()
 """
 READ_ALL = """
@@ -35,13 +36,13 @@ except ChildProcessError:
 @pytest.mark.parametrize(
     ("case", "forks"),
     [
-        (READ_ALL, 8),
+        (READ_ALL, 7),
         (
             "real = bulk.lesson; bulk.lesson = lambda r: real(r) if os.getpid() == parent else os._exit(9)"
             + READ_ALL,
-            8,
+            7,
         ),
-        ("def fork(): raise BlockingIOError" + READ_ALL, 8),
+        ("def fork(): raise BlockingIOError" + READ_ALL, 7),
         ("with bulk.Waves(iter(messages)): pass", 3),
     ],
     ids=["all is well", "workers die", "no more processes", "left early"],

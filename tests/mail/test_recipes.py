@@ -6,7 +6,6 @@ import mailbox
 import os
 import shlex
 import shutil
-import site
 import socket
 import subprocess
 import sys
@@ -16,7 +15,7 @@ from pathlib import Path
 import pytest
 
 import deciban
-from tests.mail.rig import DECIBAN, daemon, lines, made_up, split_stamp
+from tests.mail.rig import daemon, lines, made_up, split_stamp
 from tests.support import ROOT, program
 
 RECIPES = ROOT / "docs" / "recipes"
@@ -59,6 +58,12 @@ def delivered(folder):
     return [path.read_bytes() for path in sorted(folder.glob("new/*"))]
 
 
+def command_by(python):
+    """The deciban command for a shell that has none of our environment."""
+    folders = [str(Path(deciban.__file__).parents[1]), *(p for p in sys.path if p.endswith("-packages"))]
+    return shlex.join(["/usr/bin/env", f"PYTHONPATH={os.pathsep.join(folders)}", python, "-m", "deciban"])
+
+
 def procmail(home, command, raw):
     script(home / ".local/bin/deciban", f'#!/bin/sh\n{command} "$@"\n')
     (home / "Maildir").mkdir(exist_ok=True)
@@ -69,7 +74,7 @@ def procmail(home, command, raw):
 
 def test_procmail_sorts_by_the_verdict(home, trained):
     shutil.copy(trained, home / "mail.model")
-    command = f"PYTHONPATH={shlex.quote(str(Path(deciban.__file__).parents[1]))} exec {shlex.join(DECIBAN)}"
+    command = command_by(sys.executable)
     for raw, folder in [(HAM, ""), (SPAM, ".Junk"), (NEUTRAL, ".Unsure")]:
         assert procmail(home, command, b"X-Deciban: Spam\n" + raw) == 0
         [found] = delivered(home / "Maildir" / folder)
@@ -83,9 +88,8 @@ def test_procmail_defers_if_the_filter_fails(home):
 
 def command_for_the_mail_user():
     """The deciban command, by a Python that the mail user may run: root's own is often closed to others."""
-    path = os.pathsep.join([str(Path(deciban.__file__).parents[1]), *site.getsitepackages()])
     for python in (sys.executable, f"/usr/bin/python3.{sys.version_info.minor}"):
-        command = shlex.join(["/usr/bin/env", f"PYTHONPATH={path}", python, "-m", "deciban"])
+        command = command_by(python)
         trial = subprocess.run(
             f"{command} mail --help", shell=True, cwd="/", capture_output=True, **UNPRIVILEGED
         )

@@ -7,6 +7,7 @@ them, and takes longer to import and start than a wave takes to read.
 from __future__ import annotations
 
 import contextlib
+import itertools
 import marshal
 import os
 import sys
@@ -21,9 +22,9 @@ from deciban.readers.mail.message import Message
 #: A wave's bytes, or messages. It bounds memory, and how long a transaction keeps other writers waiting.
 WAVE_BYTES = 48 << 20
 WAVE_MESSAGES = 20_000
-#: The messages that repay a process.
+#: A worker starts as soon as this part of a wave has been read. Fewer messages than LEAST_SHARE don't repay one.
+SHARES = 12
 LEAST_SHARE = 100
-MOST_WORKERS = 8
 
 
 class Lesson(NamedTuple):
@@ -89,7 +90,11 @@ class Waves:
         self._shares: list[_Share] = []
 
     def __enter__(self) -> Waves:
-        self._begin()
+        try:
+            self._begin()
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -111,21 +116,21 @@ class Waves:
             yield wave
 
     def _begin(self) -> None:
-        self._wave, size = [], 0
-        for stored in self._messages:
-            self._wave.append(stored)
-            size += len(stored.raw)
-            if size >= WAVE_BYTES or len(self._wave) >= WAVE_MESSAGES:
+        self._wave, room, apart = [], WAVE_BYTES, _can_fork()
+        for _ in range(SHARES):
+            share, size = [], 0
+            for stored in itertools.islice(self._messages, -(-WAVE_MESSAGES // SHARES)):
+                share.append(stored)
+                size += len(stored.raw)
+                if size * SHARES >= WAVE_BYTES:
+                    break
+            self._wave += share
+            self._shares.append(_Share(share, apart and len(share) >= LEAST_SHARE))
+            room -= size
+            if room <= 0 or not share:
                 break
-        count = len(self._wave)
-        workers = max(min(_cores(), MOST_WORKERS, count // LEAST_SHARE), 1)
-        for worker in range(workers):
-            share = self._wave[count * worker // workers : count * (worker + 1) // workers]
-            self._shares.append(_Share(share, apart=workers > 1))
 
 
-def _cores() -> int:
-    """The cores that forked processes can use. Forking is unsafe beside threads, and on macOS."""
-    if sys.platform != "linux" or threading.active_count() > 1:
-        return 1
-    return len(os.sched_getaffinity(0))
+def _can_fork() -> bool:
+    """Forking is unsafe beside threads and on macOS, and of no use on one core."""
+    return sys.platform == "linux" and threading.active_count() == 1 and len(os.sched_getaffinity(0)) > 1

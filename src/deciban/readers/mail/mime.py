@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import binascii
 import encodings.aliases
+import functools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -95,12 +96,13 @@ def parts(fields: Fields, body: bytes) -> Iterator[Part]:
     while pending:
         fields, body, depth, default = pending.pop()
         first = dict(reversed(fields))
-        content_type = first.get("content-type", b"")
+        content_type = first.get("content-type", b"")[:LONGEST_FIELD]
         named = _MEDIA_TYPE.match(content_type)
         media_type = named[0].decode().lower() if named else default
         options = _parameters(content_type)
         charset = options.get("charset", b"")[:40].decode("latin_1").strip("' ").lower()
-        name = _parameters(first.get("content-disposition", b"")).get("filename") or options.get("name")
+        disposition = first.get("content-disposition", b"")[:LONGEST_FIELD]
+        name = _parameters(disposition).get("filename") or options.get("name")
         encoding = first.get("content-transfer-encoding", b"").lower()
 
         children: list[bytes] = []
@@ -151,13 +153,14 @@ def _sections(body: bytes, boundary: bytes, most: int) -> list[bytes]:
     return sections if start is None else [*sections, body[start:]]
 
 
+@functools.lru_cache(maxsize=64)
 def _parameters(value: bytes) -> dict[str, bytes]:
     """The parameters of a field, with continued and encoded ones (RFC 2231) put together."""
     found: dict[str, bytes] = {}
     if b";" not in value:
         return found
     charsets: dict[str, str] = {}
-    for label, section, escaped, quoted, bare in _PARAMETER.findall(value[:LONGEST_FIELD]):
+    for label, section, escaped, quoted, bare in _PARAMETER.findall(value):
         name, data = label.decode("latin_1").lower(), quoted or bare.strip()
         continued = section not in (b"", b"*0")
         if escaped:
