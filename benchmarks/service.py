@@ -32,7 +32,12 @@ from deciban.web.app import create_app
 from deciban.web.service import Predict
 
 TOKEN = "benchmark"
-PEERS = {"plain": "CountVectorizer + MultinomialNB", "default": "TF-IDF words and pairs + LogisticRegression"}
+#: Each peer, and the mode that it is set against. The last reads the views that the default mode reads.
+PEERS = {
+    "words": ("CountVectorizer + MultinomialNB", "plain"),
+    "pairs": ("TF-IDF words and pairs + LogisticRegression", "default"),
+    "characters": ("TF-IDF words, pairs and characters + LogisticRegression", "default"),
+}
 ROUNDS, ROUND_SECONDS = 3, 2.0
 SOAK_SECONDS, SOAK_CONNECTIONS, SOAK_LEARNERS = 30.0, 32, 4
 
@@ -44,17 +49,20 @@ def sms(part: str) -> tuple[list[str], list[str]]:
     return table["text"].to_pylist(), table["label"].to_pylist()
 
 
-def serve_peer(mode: str) -> None:
+def serve_peer(peer: str) -> None:
     """Our server, guard, parsing and encoding, with a pipeline where the model would be."""
     from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
     from sklearn.linear_model import LogisticRegression
     from sklearn.naive_bayes import MultinomialNB
-    from sklearn.pipeline import make_pipeline
+    from sklearn.pipeline import make_pipeline, make_union
 
-    if mode == "plain":
-        pipeline = make_pipeline(CountVectorizer(), MultinomialNB())
-    else:
-        pipeline = make_pipeline(TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), LogisticRegression())
+    pairs = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    characters = TfidfVectorizer(analyzer="char", ngram_range=(3, 4), sublinear_tf=True)
+    pipeline = {
+        "words": make_pipeline(CountVectorizer(), MultinomialNB()),
+        "pairs": make_pipeline(pairs, LogisticRegression()),
+        "characters": make_pipeline(make_union(pairs, characters), LogisticRegression()),
+    }[peer]
     classes = pipeline.fit(*sms("train")).classes_.tolist()
     api = wire.routes("", "service")
 
@@ -137,16 +145,18 @@ async def rate(port: int, size: int) -> float:
     return sum(done) / (time.perf_counter() - start)
 
 
-def rates(path: Path, mode: str) -> Iterator[Result]:
+def rates(folder: Path, peer: str) -> Iterator[Result]:
+    name, mode = PEERS[peer]
+    path = folder / f"{mode}.model"
     with (
         running("deciban", "serve", path, "--port", 0) as (ours, _),
-        running("benchmarks.service", mode) as (theirs, _),
+        running("benchmarks.service", peer) as (theirs, _),
     ):
         for size, work, target in [(1, "one text a request", 2), (100, "batches of 100", 5)]:
             rounds = [[asyncio.run(rate(port, size)) for port in (ours, theirs)] for _ in range(ROUNDS)]
             best = np.max(rounds, axis=0).tolist()
             title = f"HTTP, {work}, {mode} mode, sms_spam"
-            yield Result(title, PEERS[mode], *best, "requests/s", target, higher_is_better=True)
+            yield Result(title, name, *best, "requests/s", target, higher_is_better=True)
 
 
 def megabytes(pid: int) -> float:
@@ -190,10 +200,11 @@ def soak(path: Path) -> Iterator[Result]:
 
 def run() -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as folder:
-        for mode in PEERS:
+        for mode in ("plain", "default"):
             path = Path(folder) / f"{mode}.model"
             save(fit(*sms("train"), Settings(plain=mode == "plain")), path)
-            yield from rates(path, mode)
+        for peer in PEERS:
+            yield from rates(Path(folder), peer)
         yield from soak(Path(folder) / "default.model")
 
 
