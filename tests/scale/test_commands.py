@@ -65,6 +65,8 @@ def test_memory_does_not_follow_the_data_in_a_pipe(folder, tmp_path, words):
     peaks = []
     for name in ("small", "large"):
         command = [word.format(new=tmp_path / name, model=folder / "model") for word in words.split()]
-        peaks.append(int(run(*command, piped=folder / f"{name}.csv", launcher=[sys.executable, "-c", LAUNCH])))
+        peaks.append(
+            int(run(*command, piped=folder / f"{name}.csv", launcher=[sys.executable, "-c", LAUNCH]))
+        )
     # Holding the data would take 45 MB more.
     assert peaks[1] - peaks[0] < 25_000_000, peaks

@@ -1,15 +1,19 @@
+import time
 import tracemalloc
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.csv
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import pytest
 from scipy import sparse
 
 from deciban import Classifier
-from deciban.core import streams
 from deciban.errors import InputError
+from deciban.estimators import streams
+from deciban.readers.datasets import batches_of
 from tests.scale.rows import accuracy, counts_of, mixed, texts
 
 TABLE = mixed(2500)
@@ -36,6 +40,8 @@ def folder(tmp_path_factory):
     ds.write_dataset(
         TABLE, folder / "by label", format="parquet", partitioning=["label"], partitioning_flavor="hive"
     )
+    with pa.output_stream(folder / "all.csv.gz") as stream:
+        pyarrow.csv.write_csv(TABLE, stream)
     return folder
 
 
@@ -53,6 +59,15 @@ class Exporter:
 FORMS = {
     "dataset": lambda folder: (ds.dataset(folder / "all.parquet"), "label"),
     "dataset split by label": lambda folder: (ds.dataset(folder / "by label", partitioning="hive"), "label"),
+    "dataset with a dictionary of labels": lambda folder: (
+        ds.dataset(folder / "by label", partitioning=ds.HivePartitioning.discover(infer_dictionary=True)),
+        "label",
+    ),
+    "filtered dataset": lambda folder: (
+        ds.dataset(folder / "all.parquet").filter(ds.field("label") != ""),
+        "label",
+    ),
+    "CSV dataset": lambda folder: (ds.dataset(folder / "all.csv.gz", format="csv"), "label"),
     "dataset and a list": lambda folder: (ds.dataset(X), Y),
     "scanner": lambda folder: (ds.dataset(folder / "all.parquet").scanner(), "label"),
     "Parquet file": lambda folder: (pq.ParquetFile(folder / "all.parquet"), "label"),
@@ -84,6 +99,7 @@ def test_every_form_gives_the_counts_of_rows_in_memory(form, folder, expected):
         lambda: (zip(WORDS, LABELS, strict=True),),
         lambda: (((WORDS[at : at + 70], LABELS[at : at + 70]) for at in range(0, 300, 70)),),
         lambda: ((batch["text"] for batch in TEXTS.to_batches(70)), LABELS),
+        lambda: ((batch["text"] for batch in frames(TEXTS)), LABELS),
         lambda: (map(str.split, WORDS), LABELS),
     ],
 )
@@ -91,6 +107,18 @@ def test_texts_stream_as_rows_or_batches(given):
     assert counts_of(Classifier(plain=True).fit(*given())) == counts_of(
         Classifier(plain=True).fit(WORDS, LABELS)
     )
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv"])
+def test_a_dataset_is_not_read_far_ahead(tmp_path, kind):
+    rows = pa.table({"text": [f"{at} {'word ' * 200}" for at in range(10_000)]})
+    ds.write_dataset([rows] * 12, tmp_path, format=kind)
+    before = pa.total_allocated_bytes()
+    held = []
+    for _ in batches_of(ds.dataset(tmp_path, format=kind)):
+        time.sleep(0.005)
+        held.append(pa.total_allocated_bytes() - before)
+    assert len(held) > 10 and max(held) < 6 * rows.nbytes
 
 
 @pytest.mark.parametrize("kind", [np.asarray, sparse.csr_array])
@@ -151,6 +179,7 @@ def test_batches_are_let_go(plain):
         (lambda: (iter([(WORDS, LABELS), WORDS]),), "must be an .X, y. pair"),
         (lambda: (iter([WORDS[:150], WORDS[150:]]), LABELS), "give batches of texts as"),
         (lambda: (TABLE.slice(0, 0).to_reader(), "label"), "no rows"),
+        (lambda: ((np.array([[n], [1.0]]) for n in (0, np.inf)), [0, 1] * 2), "first 2 rows: .* row 1"),
         (lambda: (iter([]), []), "no rows"),
         (lambda: (iter([]),), "no rows"),
     ],

@@ -140,7 +140,12 @@ def test_a_task_that_fails_half_way_is_counted_once_and_two_executors_work(spark
 
 
 def test_transform_adds_the_local_answers_and_keeps_every_column(fitted, frame):
-    scored = fitted.transform(frame.withColumn("extra", frame["visits"] + 1))
+    from pyspark.ml.feature import VectorAssembler
+
+    assembler = VectorAssembler(inputCols=["visits"], outputCol="extra", handleInvalid="keep")
+    with_vectors = assembler.transform(frame)
+    scored = fitted.transform(with_vectors)
+    assert scored.schema["extra"] == with_vectors.schema["extra"]
     assert scored.columns == [*frame.columns, "extra", "rawPrediction", "probability", "prediction", "status"]
     rows, classifier = scored.collect(), fitted.stages[0].to_local()
     given = [{name: row[name] for name in frame.columns} for row in rows]

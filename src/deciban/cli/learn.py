@@ -108,7 +108,9 @@ class _Lesson:
                     raise click.UsageError("--max-memory cannot be used on rows with ids.")
                 # Whether a row is new or a correction depends on the model, so it cannot be counted ahead.
                 with files.held(batches, self.is_new) as held, self._updating() as model:
-                    self._learn(model, held)
+                    for batch in held:
+                        Budget().check(WORKING * model.tally.nbytes)
+                        self._learn(model, [batch])
                     self._check_classes(model.classes, files.source.label)
                     data.remember(model, files.source, files.id_column)
                 return model

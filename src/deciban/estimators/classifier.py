@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import threading
 import warnings
-from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,15 +21,22 @@ from deciban.core.explanation import Explanation
 from deciban.core.labels import Label, check_one_type, encode
 from deciban.core.model import Model
 from deciban.core.predicting import undefined_error
+from deciban.core.priors import check_priors
 from deciban.core.schema import check_names, input_names
 from deciban.core.settings import Settings
-from deciban.core.streams import lots
 from deciban.core.table import Floats
 from deciban.core.training import Training
+from deciban.core.weights import Weights
 from deciban.errors import DataWarning, InputError, InputTypeError
+from deciban.estimators.streams import lots, placed
 from deciban.estimators.variants.base import NotFittedError
 
 Path = str | os.PathLike[str]
+
+# Updates of one classifier take turns. The locks are kept apart, since neither a copy nor a fork may inherit one.
+_TURNS: WeakKeyDictionary[Classifier, threading.RLock] = WeakKeyDictionary()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_TURNS.clear)
 
 
 def _checked_labels(y: Any) -> Any:
@@ -45,6 +54,12 @@ def _classes(model: Model) -> list[Label]:
     return sorted({*model.classes, *declared}) if declared else model.classes
 
 
+def _as_array(labels: Sequence[Label]) -> NDArray[Any]:
+    """In one of NumPy's own types, unless that would change a label."""
+    array = np.array(labels)
+    return array if array.tolist() == labels else np.array(labels, object)
+
+
 def _widened(model: Model, by_class: Floats, filler: float) -> Floats:
     if not model.meta.get("classes"):
         return by_class
@@ -52,6 +67,13 @@ def _widened(model: Model, by_class: Floats, filler: float) -> Floats:
     wide = np.full((len(by_class), len(places)), filler)
     wide[:, [places[label] for label in model.classes]] = by_class
     return wide
+
+
+def _input_names(model: Model) -> list[str]:
+    """The columns that it learnt from and those that it ignored, in the order in which `fit` had them."""
+    places = {name: place for place, name in enumerate(model.meta.get("inputs", ()))}
+    names = [*input_names(model.tally.columns), *model.settings.ignore]
+    return sorted(names, key=lambda name: places.get(name, len(places)))
 
 
 def _declare(model: Model, classes: Iterable[Label]) -> None:
@@ -151,8 +173,17 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _reading(self) -> AbstractContextManager[Model]:
         return nullcontext(self._whole())
 
-    def _updating(self) -> AbstractContextManager[Model]:
-        return self._reading()
+    def _turn(self) -> threading.RLock:
+        return _TURNS.setdefault(self, threading.RLock())
+
+    @contextmanager
+    def _updating(self, start: bool = False) -> Iterator[Model]:
+        """A copy to change, which then takes the model's place: a reader sees it before or after."""
+        with self._turn():
+            fresh = start and not self.__sklearn_is_fitted__()
+            model = Model(self._settings(), self.n_jobs) if fresh else self._whole().copy()
+            yield model
+            self.model_ = model
 
     def _start_from(self, model: Model) -> None:
         self.model_ = model
@@ -162,7 +193,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     @property
     def classes_(self) -> NDArray[Any]:
         with self._reading() as model:
-            return np.array(_classes(model))
+            return _as_array(_classes(model))
 
     @property
     def columns_(self) -> dict[str, str]:
@@ -172,15 +203,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
     @property
     def n_features_in_(self) -> int:
         with self._reading() as model:
-            return sum(column.width or 1 for column in model.tally.columns.values()) + len(
-                model.settings.ignore
-            )
+            widths = [column.width for column in model.tally.columns.values() if not column.sources]
+            return len(_input_names(model)) + sum(width - 1 for width in widths if width)
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
         with self._reading() as model:
-            names = [*input_names(model.tally.columns), *model.settings.ignore]
-        if names in (["text"], ["counts"]) or all(name.isdigit() for name in names):
+            names = _input_names(model)
+        if names in (["text"], ["counts"]) or set(names) == set(map(str, range(len(names)))):
             raise AttributeError("This Classifier was not fitted on named columns.")
         return np.array(names, object)
 
@@ -202,10 +232,22 @@ class Classifier(ClassifierMixin, BaseEstimator):
         With `max_memory`, the rarest features are pruned to keep the process within that many bytes.
         """
         training = Training(self._settings(), self.n_jobs, max_memory)
-        for at, lot in enumerate(lots(X, y, sample_weight, ids, training.budget.for_chunk)):
-            rows = lot.X if at else check_names(lot.X, training.settings)
-            training.add(rows, _checked_labels(lot.y), lot.weights, lot.ids)
-        self._start_from(training.finish())
+        names: list[str] = []
+        for lot in lots(X, y, sample_weight, ids, training.budget.for_chunk):
+            rows = lot.X
+            if not names:
+                rows = check_names(rows, training.settings)
+                names = list(rows.columns)
+                # Finding a leak takes a sample, which plain mode otherwise does without.
+                training.samples |= len(names) > 1 and rows.matrix is None
+            with placed(training.rows_read):
+                training.add(rows, _checked_labels(lot.y), lot.weights, lot.ids)
+        model = training.finish()
+        if model.settings.plain:
+            model.weights = Weights()
+        if model.settings.ignore:
+            model.meta["inputs"] = names
+        self._start_from(model)
         for note in training.losses + training.notes:
             warnings.warn(note, DataWarning, stacklevel=2)
         return self
@@ -219,13 +261,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
         With `ids`, a row that was learnt before is skipped, or moved if its label has changed.
         """
         declared = [] if classes is None else encode(classes)[0]
-        first = None if self.__sklearn_is_fitted__() else Model(self._settings(), self.n_jobs)
-        with self._updating() if first is None else nullcontext(first) as model:
+        with self._updating(start=True) as model:
             check_one_type([*model.classes[:1], *declared])
             learnt = model.learn(X, _checked_labels(y), sample_weight, ids)
             _declare(model, declared)
-        if first is not None:
-            self._start_from(first)
+            if declared:
+                check_priors(model.settings.priors, _classes(model))
         if learnt.unlabelled:
             warnings.warn(
                 f"{learnt.unlabelled:,} rows have no label, and were skipped.", DataWarning, stacklevel=2
@@ -273,7 +314,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             decisions = model.decide(X)
         if (undefined := decisions.best < 0).any():
             raise undefined_error(int(undefined.argmax()))
-        return np.array(decisions.classes)[decisions.best]
+        return _as_array(decisions.classes)[decisions.best]
 
     def predict_proba(self, X: Any) -> Floats:
         """Probabilities as [rows, classes]."""

@@ -18,9 +18,9 @@ from pyspark.taskcontext import TaskContext
 from deciban.core.column import Column
 from deciban.core.decisions import STATUSES, Decisions
 from deciban.core.model import Model
-from deciban.core.streams import lots
 from deciban.core.training import Training
 from deciban.errors import DecibanError
+from deciban.estimators.streams import lots
 from deciban.spark import pieces
 from deciban.spark.shipping import Shipment
 

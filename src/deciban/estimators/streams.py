@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from deciban.errors import InputError, InputTypeError
 #: Single rows are gathered this many at a time, and Arrow batches up to this size.
 ROWS, BYTES = 20_000, 16 << 20
 
+_FRAMES = ("pyarrow", "polars", "pandas")
 _NO_LABELS = (
     "Classifier requires y to be passed, but the target y is None. Give the labels, or the name of "
     "their column, or give X as an iterator of (X, y) pairs."
@@ -50,6 +52,17 @@ def lots(X: Any, y: Any, weights: Any = None, ids: Any = None, size: float = BYT
         yield _named_apart(batch, given | {name: values[start:stop] for name, values in whole.items()})
         start = stop
     _check_lengths(whole, start, ended=True)
+
+
+@contextmanager
+def placed(rows_before: int) -> Iterator[None]:
+    """An error numbers the rows of its own batch, so say where that starts."""
+    try:
+        yield
+    except InputError as error:
+        if rows_before:
+            error.args = (f"In the batch after the first {rows_before:,} rows: {error}",)
+        raise
 
 
 def gathered(batches: Iterable[Any], size: float = BYTES) -> Iterator[Any]:
@@ -89,15 +102,9 @@ def _arrow_batches(X: Any) -> Iterator[Any] | None:
     ):
         return None
     if kind == "pyarrow" and hasattr(X, "scanner"):
-        import pyarrow.dataset as ds
+        from deciban.readers.datasets import batches_of
 
-        # By default a scan reads many batches ahead, and all of a Parquet file at once.
-        options = {"batch_readahead": 1, "fragment_readahead": 1, "batch_size": ROWS}
-        if isinstance(getattr(X, "format", None), ds.ParquetFileFormat):
-            options["fragment_scan_options"] = ds.ParquetFragmentScanOptions(
-                pre_buffer=False, use_buffered_stream=True, buffer_size=1 << 20
-            )
-        return iter(X.to_batches(**options))
+        return batches_of(X)
     for library, method in (
         ("pyarrow", "to_batches"),
         ("pyarrow", "iter_batches"),
@@ -137,7 +144,7 @@ def _is_batch(item: Any) -> bool:
         return bool(item) and isinstance(item[0], Mapping)
     if isinstance(item, np.ndarray):
         return item.ndim == 2
-    is_series = type(item).__module__.partition(".")[0] in ("pyarrow", "polars") and hasattr(item, "__len__")
+    is_series = type(item).__module__.partition(".")[0] in _FRAMES and hasattr(item, "__len__")
     return is_series or len(getattr(item, "shape", ())) == 2
 
 
