@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from deciban.core import kinds
-from deciban.core.cells import Cells
+from deciban.core.cells import Cells, Texts
 from deciban.core.counts import Counts, Sums
 from deciban.core.display import quoted
 from deciban.core.likelihoods.base import Labelled, Statistics, without
@@ -31,7 +31,7 @@ class Column:
     #: An open column is counted both as text and as a category, until there are rows enough to settle its kind.
     open: bool = False
     #: Besides its likelihood's statistics, "cells" has the filled and the missing cells of each class.
-    #: While it is open, "given" has the same without the rows' weights, which say nothing of its kind.
+    #: While it is open, "given" has the styles of its filled cells, without the rows' weights.
     statistics: Statistics = field(default_factory=dict)
     #: For counts: their number in a row, and the input's columns that hold them, unless the whole input does.
     width: int = 0
@@ -52,10 +52,9 @@ class Column:
     def count(self, cells: Cells, rows: Labelled, settings: Settings) -> Column:
         """This column with the statistics of these rows alone."""
         statistics: dict[str, Any] = {"cells": Sums.of_rows(rows.codes, rows.weights, cells.missing())}
-        if self.open:
-            statistics["given"] = Sums.of_rows(rows.codes, None, cells.missing())
-        for kind in ("text", "category") if self.open else [self.kind] * self.used:
-            assert kind is not None
+        if self.open and isinstance(cells, Texts):
+            statistics["given"] = kinds.styles_of(cells, rows.codes)
+        for kind in ("text", "category") if self.open else [self.kind] if self.kind and self.used else []:
             statistics |= likelihood_for(self.name, kind, settings).count(cells, rows, settings, self.name)
         return replace(self, statistics=statistics)
 
@@ -72,9 +71,10 @@ class Column:
         """An open column with the kind that its counts now suggest."""
         if not self.open or "values" not in self.statistics:
             return self
-        values, filled = int(self.statistics["values"].features[0]), self.filled
-        rows = max(self.statistics["given"].by_class(0, key=FILLED).sum(), values)
-        kind = kinds.verdict(self.name, rows, values, lambda: (self.statistics["words"], filled), alone)
+        values = int(self.statistics["values"].features[0])
+        look = kinds.Look(self.statistics["words"], self.filled, self.statistics["given"])
+        rows = max(look.styles.by_class(0).sum(), values)
+        kind = kinds.verdict(self.name, rows, values, lambda: look, alone)
         if rows >= kinds.SETTLING_ROWS:
             return self.settled(kind)
         # Whole texts and identifiers are training rows, which a model must not spell out.

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime
 import re
-from numbers import Real
+from collections.abc import Sized
+from numbers import Complex, Real
 from typing import Any
 
 import numpy as np
 
 from deciban.core.cells import Cells, Dates, Matrix, Numbers, Texts, Tokens
+from deciban.core.containers import library_of, unmasked
 from deciban.core.display import quoted
 from deciban.core.labels import is_missing
 from deciban.errors import InputError, InputTypeError
@@ -25,7 +28,7 @@ def spelled(value: Any) -> str:
         return value
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e18:
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) < 1e18:
         return str(int(value))
     return str(value)
 
@@ -37,15 +40,34 @@ def _texts(values: list[str | None], declared: bool = False) -> Texts:
 def _seconds(moment: datetime.date) -> float:
     if not isinstance(moment, datetime.datetime):
         moment = datetime.datetime(moment.year, moment.month, moment.day)
-    return (
-        moment.replace(tzinfo=None) - (moment.utcoffset() or datetime.timedelta()) - _EPOCH
-    ).total_seconds()
+    offset = moment.utcoffset() or datetime.timedelta()
+    return (moment.replace(tzinfo=None) - _EPOCH - offset).total_seconds() // 1
 
 
-def _from_list(values: list[Any], column: str, as_strings: bool) -> Cells:
+def _simplest(value: Any) -> Any:
+    """None if it is missing, a duration in seconds, and one of NumPy's moments as Python's."""
+    if isinstance(value, np.timedelta64):
+        value = value / np.timedelta64(1, "s")
+    if isinstance(value, np.ndarray) and not value.ndim:
+        value = value.item()
+    if is_missing(value):
+        return None
+    if isinstance(value, datetime.timedelta):
+        return value.total_seconds()
+    return value.astype("datetime64[s]").item() if isinstance(value, np.datetime64) else value
+
+
+def _has_a_spelling(value: Any) -> bool:
+    """As a string or a date has, and a UUID, an enum's member or an interval."""
+    if isinstance(value, Sized | Complex):
+        return isinstance(value, str | Real)
+    return type(value).__str__ is not object.__str__
+
+
+def _from_list(values: list[Any] | tuple[Any, ...], column: str, as_strings: bool) -> Cells:
     if (found := strings.from_objects(values)) is not None:
         return Texts(found)
-    values = [None if is_missing(value) else value for value in values]
+    values = [value if type(value) is str else _simplest(value) for value in values]
     examples = [value for value in {type(value): value for value in values}.values() if value is not None]
 
     def all_are(kinds: Any) -> bool:
@@ -69,8 +91,8 @@ def _from_list(values: list[Any], column: str, as_strings: bool) -> Cells:
             return Numbers(np.array([np.nan if value is None else float(value) for value in values]))
         except OverflowError:
             raise InputError(f"Column {quoted(column)} holds a number too large to use.") from None
-    for example, is_number in zip(examples, numeric, strict=True):
-        if not (is_number or isinstance(example, str | np.bool_ | datetime.date | datetime.time)):
+    for example in examples:
+        if not _has_a_spelling(example):
             raise InputTypeError(
                 f"Column {quoted(column)} holds {quoted(example)}, but each argument must be a string, a number, "
                 "a boolean or a date, or the whole column lists of tokens. Convert the column, or ignore it."
@@ -81,6 +103,10 @@ def _from_list(values: list[Any], column: str, as_strings: bool) -> Cells:
 
 
 def _from_numpy(values: Any, column: str, as_strings: bool) -> Cells:
+    if values.ndim != 1:
+        raise InputError(
+            f"Column {quoted(column)} must have one value a row, but its shape is {values.shape}."
+        )
     kind = values.dtype.kind
     if kind == "c":
         raise InputError(f"Complex data not supported: column {quoted(column)} holds complex numbers.")
@@ -116,6 +142,14 @@ def _arrow_strings(array: Any) -> strings.Strings:
     return parts[0] if len(parts) == 1 else strings.joined(parts)
 
 
+def _coded(values: Cells, places: Any, column: str) -> Texts:
+    """A column that its source calls categorical. The place -1 is a missing cell."""
+    if not isinstance(values, Texts):
+        raise InputTypeError(f"Column {quoted(column)} is categorical, but its values are lists.")
+    places = np.where(places < 0, len(values), places.astype(np.int64))
+    return Texts(strings.joined([values.strings, strings.from_objects([None])]).take(places), True)
+
+
 def _from_arrow(array: Any, column: str, as_strings: bool) -> Cells:
     import pyarrow as pa
 
@@ -127,15 +161,12 @@ def _from_arrow(array: Any, column: str, as_strings: bool) -> Cells:
         return Texts(_arrow_strings(array))
     array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
     if pa.types.is_dictionary(kind):
-        values = _from_arrow(array.dictionary, column, True)
-        assert isinstance(values, Texts)
-        places = array.indices.cast(pa.int64()).fill_null(len(values)).to_numpy()
-        return Texts(strings.joined([values.strings, strings.from_objects([None])]).take(places), True)
-    if (pa.types.is_list(kind) or pa.types.is_large_list(kind)) and is_string(kind.value_type):
+        places = array.indices.cast(pa.int64()).fill_null(-1).to_numpy()
+        return _coded(_from_arrow(array.dictionary, column, True), places, column)
+    is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind)
+    if is_list and is_string(kind.value_type) and not (tokens := array.flatten()).null_count:
         sizes = array.value_lengths().fill_null(0).to_numpy()
-        return Tokens(
-            _arrow_strings(array.flatten()), np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
-        )
+        return Tokens(_arrow_strings(tokens), np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)]))
     exact = pa.types.is_integer(kind) and not (as_strings and array.null_count)
     if exact or pa.types.is_floating(kind) or (pa.types.is_temporal(kind) and not pa.types.is_time(kind)):
         return _from_numpy(array.to_numpy(zero_copy_only=False), column, as_strings)
@@ -147,20 +178,28 @@ def _from_arrow(array: Any, column: str, as_strings: bool) -> Cells:
 def cells_of(raw: Any, column: str, as_strings: bool = False) -> Cells:
     """A list, array or series as the cells that it naturally is. With `as_strings`, numbers are spelled out."""
     if isinstance(raw, list | tuple):
-        return _from_list(raw, column, as_strings)  # type: ignore[arg-type]
-    library = type(raw).__module__.partition(".")[0]
+        return _from_list(raw, column, as_strings)
+    if isinstance(raw, Texts | Tokens):
+        return raw
+    library = library_of(raw) if len(getattr(raw, "shape", ())) < 2 else None
     if library == "pandas" and not isinstance(raw.dtype, np.dtype):
         import pyarrow as pa
 
+        if hasattr(raw.dtype, "categories"):
+            places = getattr(raw, "cat", raw).codes
+            return _coded(cells_of(raw.dtype.categories, column, True), np.asarray(places), column)
         if hasattr(raw.dtype, "fill_value"):  # a sparse column, which Arrow refuses
             return _from_numpy(np.asarray(raw), column, as_strings)
-        try:
-            return _from_arrow(pa.array(raw), column, as_strings)
-        except pa.ArrowException:
-            return _from_list(raw.tolist(), column, as_strings)
+        with contextlib.suppress(pa.ArrowException):
+            # Periods and intervals would come back from Arrow as the numbers that they are stored as.
+            if not isinstance((array := pa.array(raw)).type, pa.BaseExtensionType):
+                return _from_arrow(array, column, as_strings)
+        return _from_list(raw.tolist(), column, as_strings)
+    if library == "polars" and raw.dtype.is_object():
+        return _from_list(raw.to_list(), column, as_strings)
     if library in ("pyarrow", "polars"):
         return _from_arrow(raw.to_arrow() if library == "polars" else raw, column, as_strings)
-    return _from_numpy(np.asarray(raw), column, as_strings)
+    return _from_numpy(unmasked(raw), column, as_strings)
 
 
 def _parsed(texts: Texts, column: str, kind: str) -> Any:
@@ -193,25 +232,37 @@ def dates_in(texts: Texts, column: str) -> Dates | None:
         return None
 
 
-def as_kind(raw: Any, column: str, kind: str) -> Cells:
-    """The column as cells of a kind that is already known."""
-    cells = cells_of(raw, column, kind in ("text", "category", "identifier"))
-    if kind == "text" or (isinstance(cells, Texts) and kind in ("category", "identifier")):
-        return cells
-    wanted = Dates if kind == "date" else Numbers
+def _unsuited(cells: Cells, column: str, kind: str) -> InputError:
+    found = {Tokens: "lists of tokens", Numbers: "numbers", Dates: "dates"}[type(cells)]
+    return InputError(f"Column {quoted(column)} is of the kind '{kind}', but it holds {found}.")
+
+
+def as_numbers(raw: Any, column: str, kind: str = "number") -> Numbers:
+    """The column as numbers, or for the kind "date" as dates."""
+    cells, wanted = cells_of(raw, column), Dates if kind == "date" else Numbers
     if isinstance(cells, Texts):
         cells = wanted(_parsed(cells, column, kind))
-    elif cells.missing().all():
-        return (Texts if kind in ("category", "identifier") else wanted).gaps(len(cells))
-    if type(cells) is not wanted or kind in ("category", "identifier"):
-        found = {Tokens: "lists of tokens", Numbers: "numbers", Dates: "dates"}[type(cells)]
-        raise InputError(f"Column {quoted(column)} is of the kind '{kind}', but it holds {found}.")
-    assert isinstance(cells, Numbers)
+    if not isinstance(cells, Numbers) or type(cells) is not wanted:
+        if cells.missing().all():
+            return wanted.gaps(len(cells))
+        raise _unsuited(cells, column, kind)
     if (infinite := np.isinf(cells.values)).any():
         raise InputError(
             f"Column {quoted(column)} holds infinity, in row {infinite.argmax() + 1}. Leave the cell empty instead."
         )
     return cells
+
+
+def as_kind(raw: Any, column: str, kind: str) -> Cells:
+    """The column as cells of a kind that is already known."""
+    if kind in ("number", "date"):
+        return as_numbers(raw, column, kind)
+    cells = cells_of(raw, column, True)
+    if kind == "text" or isinstance(cells, Texts):
+        return cells
+    if cells.missing().all():
+        return Texts.gaps(len(cells))
+    raise _unsuited(cells, column, kind)
 
 
 def matrix_of(matrix: Any, column: str) -> Matrix:
@@ -220,7 +271,7 @@ def matrix_of(matrix: Any, column: str) -> Matrix:
         raise InputError("Complex data not supported: counts are real numbers.")
     if isinstance(matrix, np.ndarray):
         if matrix.dtype.kind not in "biuf":
-            matrix = np.column_stack([as_kind(part, column, "number").values for part in matrix.T])  # type: ignore[attr-defined]
+            matrix = np.column_stack([as_numbers(part, column).values for part in matrix.T])
         rows, indices = np.nonzero(matrix)
         counts, offsets = matrix[rows, indices], rows.searchsorted(np.arange(len(matrix) + 1))
     else:

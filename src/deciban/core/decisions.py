@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, overload
 
 import numpy as np
@@ -13,7 +11,7 @@ from numpy.typing import NDArray
 
 from deciban.core.display import listed, quoted
 from deciban.core.labels import Label
-from deciban.core.settings import probability
+from deciban.core.settings import is_between, probability
 from deciban.core.table import Floats, Mask, Positions
 from deciban.errors import InputError
 
@@ -91,7 +89,7 @@ def _expected_costs(probabilities: Floats, costs: Costs, classes: Sequence[Label
     for true, row in costs.items():
         truth = place_of(true, classes, "costs")
         for predicted, cost in row.items():
-            if not isinstance(cost, Real) or not math.isfinite(cost):
+            if not is_between(cost, -1e300, 1e300):
                 raise InputError(f"Costs must be finite numbers; got {quoted(cost)}.")
             answer = place_of(predicted, classes, "costs")
             expected[:, answer] += probabilities[:, truth] * (float(cost) - (truth != answer))

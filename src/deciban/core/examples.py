@@ -47,7 +47,7 @@ def id_texts(ids: Any) -> Texts:
 def _weights(weights: Any, size: int) -> Floats:
     try:
         checked = np.array(weights, np.float64)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(f"sample_weight must be numbers; got {quoted(weights)}.") from None
     checked = np.full(size, checked) if checked.ndim == 0 else checked
     if checked.shape != (size,):

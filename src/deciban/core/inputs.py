@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from deciban.core.cells import Numbers
+from deciban.core.containers import library_of, unmasked
 from deciban.core.conversion import cells_of
 from deciban.core.display import listed, quoted
 from deciban.core.labels import is_missing
@@ -27,6 +28,8 @@ class Input(NamedTuple):
     #: The rows that leave each column out.
     absent: Mapping[str, Mask] = {}
     matrix: Any = None
+    #: The name of a series of strings, which is the column that it goes to if the model has one so named.
+    name: str | None = None
 
 
 def _named(names: Iterable[Any], columns: Iterable[Any], size: int) -> Input:
@@ -38,9 +41,9 @@ def _named(names: Iterable[Any], columns: Iterable[Any], size: int) -> Input:
 
 
 def _array(X: Any) -> Input:
-    if isinstance(X, np.ma.MaskedArray):
-        X = np.where(np.ma.getmaskarray(X), np.nan if X.dtype.kind in "biuf" else None, X.data)
-    X = np.asarray(X)
+    if names := getattr(getattr(X, "dtype", None), "names", None):
+        return _named(names, (X[name] for name in names), len(X))
+    X = unmasked(X)
     if X.ndim == 1 and X.dtype.kind in "OUT":
         return _sequence(X.tolist(), False)
     if X.ndim != 2:
@@ -66,6 +69,8 @@ def _records(rows: list[Any]) -> Input:
 
 def _sequence(rows: list[Any], tabular: bool) -> Input:
     first = next((row for row in rows if isinstance(row, str) or not is_missing(row)), "")
+    if not rows:
+        return Input("records", 0, {})
     if isinstance(first, str):
         return Input("text", len(rows), {"text": rows})
     if isinstance(first, Mapping):
@@ -73,8 +78,14 @@ def _sequence(rows: list[Any], tabular: bool) -> Input:
     if isinstance(first, bytes):
         raise InputTypeError("X holds bytes. Decode them to strings first.")
     if not isinstance(first, list | tuple | np.ndarray):
+        if any(isinstance(row, str) for row in rows):
+            return Input("text", len(rows), {"text": rows})
+        if not np.isscalar(first):
+            raise InputTypeError(
+                f"Each row of X must be a string, a list or a dict, but one is {quoted(first)}."
+            )
         return _array(np.empty(len(rows)))  # one number a row: refused for its shape
-    lists = [row for row in rows if isinstance(row, list | tuple | np.ndarray)]
+    lists = [row for row in rows if isinstance(row, list | tuple) or getattr(row, "ndim", 0)]
     if not tabular and all(isinstance(token, str) for row in lists[:100] for token in row):
         return Input("text", len(rows), {"text": rows})
     if len(lists) < len(rows) or len({len(row) for row in lists}) > 1:
@@ -83,14 +94,18 @@ def _sequence(rows: list[Any], tabular: bool) -> Input:
         )
     table = np.empty((len(rows), len(first)), object)
     for at, row in enumerate(rows):
-        table[at] = list(row)
+        table[at] = np.fromiter(row, object, len(row))
     return _array(table)
 
 
 def _series(series: Any, name: Any) -> Input:
-    if not isinstance(cells_of(series, "text"), Numbers):
-        return Input("text", len(series), {"text": series})
-    return _named([name or 0], [series], len(series))
+    name = None if name in (None, "") else str(name)
+    cells = cells_of(series, name or "text")
+    if not isinstance(cells, Numbers):
+        return Input("text", len(cells), {"text": cells}, name=name)
+    if name in (None, "text") and cells.missing().all():
+        return _sequence([None] * len(cells), False)
+    return _named([name or 0], [series], len(cells))
 
 
 def as_input(X: Any, tabular: bool = False) -> Input:
@@ -99,7 +114,7 @@ def as_input(X: Any, tabular: bool = False) -> Input:
         return _sequence(X, tabular)
     if isinstance(X, Input):
         return X
-    library = type(X).__module__.partition(".")[0]
+    library = library_of(X)
     if library == "scipy":
         if X.ndim != 2:
             raise InputError(
@@ -114,7 +129,7 @@ def as_input(X: Any, tabular: bool = False) -> Input:
         return _named(X.columns, X.get_columns(), len(X))
     if library == "pyarrow" and hasattr(X, "column_names"):
         return _named(X.column_names, X.columns, len(X))
-    if library in ("polars", "pyarrow") and hasattr(X, "__len__"):
+    if library in ("polars", "pyarrow"):
         return _series(X, getattr(X, "name", None))
     if hasattr(X, "__arrow_c_stream__"):
         import pyarrow as pa
@@ -129,7 +144,7 @@ def as_input(X: Any, tabular: bool = False) -> Input:
         return _named(X, X.values(), sizes.pop())
     if hasattr(X, "__array__"):
         return _array(X)
-    if isinstance(X, str | bytes) or not isinstance(X, Iterable):
+    if isinstance(X, str | bytes | Set) or not isinstance(X, Iterable):
         advice = " Give one text as [text]." if isinstance(X, str) else ""
         raise InputTypeError(f"X must hold rows: texts, a frame, dicts or a matrix. Got {quoted(X)}.{advice}")
     return _sequence(list(X), tabular)
@@ -137,13 +152,14 @@ def as_input(X: Any, tabular: bool = False) -> Input:
 
 def as_one_row(row: Any, tabular: bool) -> Input:
     """A string, a list of tokens, a dict, a 1-D array, or any X with a single row."""
-    if type(row).__module__.startswith("pandas") and row.ndim == 1:
-        row = row.to_dict()
-    if type(row).__module__.startswith("scipy") and row.ndim == 1:
+    library, dimensions = library_of(row), getattr(row, "ndim", None)
+    if dimensions == 1 and library == "pandas":
+        row = [row.to_dict()]
+    elif dimensions == 1 and (library == "scipy" or row.dtype.kind in "biuf"):
         row = row.reshape(1, -1)
-    if isinstance(row, np.ndarray) and row.ndim == 1 and row.dtype.kind in "biuf":
-        row = row[None, :]
-    if getattr(row, "ndim", 2) == 1 or not hasattr(row, "shape") or isinstance(row, str):
+    elif isinstance(row, list) and len(row) == 1 and isinstance(row[0], Mapping | list):
+        pass
+    elif dimensions in (0, 1) or not hasattr(row, "shape"):
         row = [row]
     found = as_input(row, tabular)
     if found.size != 1:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from deciban.core.cells import Numbers, Texts
-from deciban.core.counts import Counts
+from deciban.core.counts import Counts, Sums
 from deciban.core.features import count_features
 from deciban.core.likelihoods.base import Labelled
-from deciban.core.table import distinct
+from deciban.core.table import Codes, Table, distinct
 from deciban.kernels.scan import Recipe
 
 #: With this many values, a column's kind is settled for good.
@@ -20,31 +21,70 @@ SMALL_SET = 32
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uid|uuid|guid|pk)$|^(index|row|rowid|unnamed: 0)$)|[a-z](Id|ID)$")
 
+_CODE = re.compile(r"[\w.:/#+={}-]+", re.ASCII)
+#: How a cell is written: in words, as a code such as ORD-2024-0173, or neither.
+PROSE, CODE, OTHER = range(3)
 
-def verdict(
-    name: str, rows: float, values: int, words: Callable[[], tuple[Counts, float]], alone: bool
-) -> str:
-    """The kind of a column with so many distinct `values`. `words` gives the words of some rows, and their number.
+
+class Look(NamedTuple):
+    """Some of a column's filled cells: their words, their weight, and their styles as `styles_of` counts them."""
+
+    words: Counts
+    rows: float
+    styles: Sums
+
+    def share(self, style: int) -> float:
+        return float(self.styles.by_class(0, key=style).sum() / max(self.styles.by_class(0).sum(), 1))
+
+    def length(self) -> float:
+        return float(self.words.totals.by_class(0, 1, key=0).sum() / max(self.rows, 1e-300))
+
+    def shares_words(self, rows: float) -> bool:
+        """As addresses and paths do. A word that nearly all cells have is only a prefix."""
+        table = self.words.whole()
+        held = table.by_feature(table.values[:, 0])[table.features % 2 == 0] / self.rows
+        return bool(held[(held >= max(2.5 / rows, 0.01)) & (held < 0.9)].sum() >= 0.1)
+
+
+def _style(cell: str) -> int:
+    if _CODE.fullmatch(cell):
+        return CODE if 4 * sum(map(str.isdigit, cell)) >= len(cell) else OTHER
+    pieces = cell.split()
+    words = [piece for piece in pieces if not any(map(str.isdigit, piece))]
+    return PROSE if len(words) > 1 or len(pieces) > 6 or not cell.isascii() else OTHER
+
+
+def styles_of(cells: Texts, codes: Codes) -> Sums:
+    """The filled cells of each class, under the key of their style."""
+    filled = np.flatnonzero(~cells.missing())
+    styles = [_style((cells.strings[row] or "")[:80]) for row in filled.tolist()]
+    return Sums(Table.summed(np.array(styles, np.uint64), codes[filled], np.ones((len(filled), 1))))
+
+
+def verdict(name: str, rows: float, values: int, look: Callable[[], Look], alone: bool) -> str:
+    """The kind of a column with so many distinct `values`. A plain case needs no `look`.
 
     A model's only column is a category just if its values are single words: as text it can still use one unseen.
     """
-    repeats = values <= rows / 2 or (values < rows and rows < 20)
-    if repeats and values <= SMALL_SET and not alone:
+    if values <= min(SMALL_SET, rows / 5) and not alone:
         return "category"
-    counts, sampled = words()
-    length = counts.totals.table.values[counts.totals.table.keys == 0, 1].sum() / max(sampled, 1e-300)
+    cells = look()
+    length, is_prose, is_code = cells.length(), cells.share(PROSE) >= 0.5, cells.share(CODE) >= 0.9
+    few = values <= SMALL_SET and (values <= rows / 2 or (values < rows < 20 and length <= 2))
     if alone:
-        return "category" if repeats and values <= SMALL_SET and length <= 1.2 else "text"
-    if rows >= 20 and values >= 0.98 * rows and is_named_as_identifier(name):
+        return "category" if few and length <= 1.2 else "text"
+    if values >= 0.9 * rows and ((rows >= 3 and is_named_as_identifier(name)) or (rows >= 10 and is_code)):
         return "identifier"
-    if rows >= 20 and values >= 0.98 * rows and length <= 6:
-        # Short, unrepeated values are still text if they share words, as names and addresses do.
-        # One that nearly all have is only a prefix.
-        table = counts.whole()
-        held = table.by_feature(table.values[:, 0])[table.features % 2 == 0]
-        shared = held[(held >= sampled * max(2.5 / rows, 0.01)) & (held < 0.9 * sampled)].sum()
-        return "text" if shared >= 0.1 * sampled else "identifier"
-    return "category" if length <= 1.5 or (values <= rows / 20 and values <= 1000 and length <= 4) else "text"
+    if rows >= 20 and values >= 0.98 * rows:
+        return "text" if is_prose or cells.shares_words(rows) else "identifier"
+    repeats = (few and length <= 4) or (values <= min(rows / 10, 1000) and length <= 5)
+    return "category" if repeats or is_code or length <= 1.5 else "text"
+
+
+def is_short(cells: Texts) -> bool:
+    """Whether these could be the names of categories, rather than sentences."""
+    sizes = cells.strings.sizes()
+    return bool(sizes[sizes > 0].mean() <= 40)
 
 
 def settled_by(name: str, cells: Texts, alone: bool) -> str | None:
@@ -55,16 +95,17 @@ def settled_by(name: str, cells: Texts, alone: bool) -> str | None:
     def spread(rows: int) -> Texts:
         return cells.take(filled[np.linspace(0, len(filled) - 1, min(rows, len(filled))).astype(np.int64)])
 
-    def words() -> tuple[Counts, float]:
-        some = Labelled(np.zeros(SETTLING_ROWS, np.int32), None, 1)
-        return count_features(spread(SETTLING_ROWS).rows(), some, Recipe(), (2,))[0], SETTLING_ROWS
+    def look() -> Look:
+        some, codes = spread(SETTLING_ROWS), np.zeros(SETTLING_ROWS, np.int32)
+        words = count_features(some.rows(), Labelled(codes, None, 1), Recipe(), (2,))[0]
+        return Look(words, SETTLING_ROWS, styles_of(spread(200), codes))
 
     few = distinct(spread(SETTLING_ROWS).hashes())
     if len(few) <= SETTLING_ROWS / 20:
-        return verdict(name, SETTLING_ROWS, len(few), words, alone)
+        return verdict(name, SETTLING_ROWS, len(few), look, alone)
     # Telling a category of very many values from an identifier takes more rows.
     many = spread(50 * SETTLING_ROWS)
-    return verdict(name, len(many), len(distinct(many.hashes())), words, alone)
+    return verdict(name, len(many), len(distinct(many.hashes())), look, alone)
 
 
 def is_named_as_identifier(column: str) -> bool:

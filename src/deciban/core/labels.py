@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
 
+from deciban.core.containers import library_of, unmasked
 from deciban.core.display import listed, quoted
 from deciban.core.table import Codes
 from deciban.errors import InputError, InputTypeError
@@ -19,6 +20,8 @@ def is_missing(value: Any) -> bool:
     """None, NaN, and the marks of pandas, which need not be imported to tell."""
     if isinstance(value, float | np.floating):
         return math.isnan(value)
+    if isinstance(value, np.datetime64):
+        return bool(np.isnat(value))
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 
 
@@ -46,21 +49,27 @@ def check_one_type(labels: Iterable[Label]) -> None:
 
 def _factorised(y: Any) -> tuple[list[Any], Codes]:
     """The distinct values of `y`, and each row's place among them."""
-    library = type(y).__module__.partition(".")[0]
+    library = library_of(y)
     if library == "polars" and hasattr(y, "dtype"):
         y, library = y.to_arrow(), "pyarrow"
     if library == "pandas" and y.ndim == 1:
-        places, values = y.factorize(use_na_sentinel=False)
+        try:
+            places, values = y.factorize(use_na_sentinel=False)
+        except (TypeError, NotImplementedError):
+            return _factorised(y.tolist())
         return list(values), places.astype(np.int32)
     if library == "pyarrow" and hasattr(y, "dictionary_encode"):
         import pyarrow as pa
 
         y = y.cast(y.type.value_type) if pa.types.is_dictionary(y.type) else y
         y = y.combine_chunks() if isinstance(y, pa.ChunkedArray) else y
-        encoded = y.dictionary_encode(null_encoding="encode")
-        return encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.int32)
+        try:
+            encoded = y.dictionary_encode(null_encoding="encode")
+        except pa.ArrowException:
+            return _factorised(y.to_pylist())
+        return encoded.dictionary.to_pylist(), encoded.indices.fill_null(0).to_numpy().astype(np.int32)
     if hasattr(y, "__array__"):
-        y = np.asarray(y)
+        y = unmasked(y)
         if y.ndim != 1 and y.shape[1:] != (1,):
             raise InputError(f"y must hold one label a row, but its shape is {y.shape}.")
         y = y.ravel()
@@ -68,7 +77,7 @@ def _factorised(y: Any) -> tuple[list[Any], Codes]:
             values = np.unique(y)
             return values.tolist(), values.searchsorted(y).astype(np.int32)
         y = y.tolist()
-    if isinstance(y, str | bytes | Mapping) or not isinstance(y, Iterable):
+    if isinstance(y, str | bytes | Mapping | Set) or library == "scipy" or not isinstance(y, Iterable):
         raise InputTypeError(f"y must be a sequence with one label a row; got {quoted(y)}.")
     y = y if isinstance(y, list) else list(y)
     try:

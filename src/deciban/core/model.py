@@ -15,7 +15,7 @@ from deciban.core.calibration import Calibration
 from deciban.core.conversion import spelled
 from deciban.core.decisions import place_of
 from deciban.core.display import quoted
-from deciban.core.labels import Label, as_label, check_one_type, codes_in
+from deciban.core.labels import Label, as_label, check_one_type, codes_in, is_missing
 from deciban.core.merging import merged_settings
 from deciban.core.predicting import Predicting
 from deciban.core.priors import Priors, check_priors
@@ -78,7 +78,8 @@ class Model(Predicting):
         return self.tally.kinds()
 
     def summary(self) -> dict[str, Any]:
-        likelihoods, features = {}, {}
+        likelihoods: dict[str, str] = {}
+        features = {}
         for name, column in self.tally.columns.items():
             if column.used and column.kind:
                 likelihoods |= dict.fromkeys(
@@ -217,7 +218,7 @@ class Model(Predicting):
             raise InputError(f"relabel takes {{old label: new label}}; got {quoted(mapping)}.")
         renamed = list(self.tally.labels)
         for old, new in mapping.items():
-            if new is None or new == "":
+            if is_missing(new) or as_label(new) == "":
                 raise InputError(f"The new label for {quoted(old)} is empty.")
             renamed[place_of(old, self.tally.labels, "relabel")] = as_label(new)
         check_one_type(renamed)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Integral
 
 import numpy as np
 
 from deciban.core.counts import Counts
 from deciban.core.display import quoted
+from deciban.core.settings import is_between
 from deciban.core.table import SEEN, Floats, Mask
 from deciban.core.tally import Tally
 from deciban.errors import InputError
@@ -44,7 +45,7 @@ def pruned(
     With `seen_since`, a feature that was last learnt before that day goes too, unless `spare` rows hold it.
     If none goes, nothing changes.
     """
-    if not isinstance(min_count, Real) or not min_count >= 0:
+    if not is_between(min_count, 0, 1e300):
         raise InputError(f"min_count must be a number, 0 or more; got {quoted(min_count)}.")
     if max_features is not None and (not isinstance(max_features, Integral) or max_features < 1):
         raise InputError(f"max_features must be a whole number, 1 or more; got {quoted(max_features)}.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from deciban.core import kinds
 from deciban.core.batch import Batch
 from deciban.core.cells import Cells, Dates, Numbers, Texts, Tokens
 from deciban.core.column import STRING_KINDS, Column
-from deciban.core.conversion import as_kind, cells_of, dates_in, holds_whole_numbers, matrix_of
+from deciban.core.conversion import as_kind, as_numbers, cells_of, dates_in, holds_whole_numbers, matrix_of
 from deciban.core.display import listed, quoted
 from deciban.core.inputs import Input, as_input
 from deciban.core.settings import SUITS, Settings
@@ -47,7 +47,9 @@ def text_column(columns: Columns) -> str | None:
 
 def _aligned(X: Input, columns: Columns, settings: Settings) -> Input:
     """Unnamed input under the model's names."""
-    if not columns or (X.form == "text" and "text" in columns):
+    if X.name in columns:
+        return X._replace(columns={X.name: X.columns["text"]})
+    if not columns or not (X.size or X.columns) or (X.form == "text" and "text" in columns):
         return X
     names = input_names(columns)
     if X.form == "text":
@@ -63,6 +65,8 @@ def _aligned(X: Input, columns: Columns, settings: Settings) -> Input:
             raise InputError("This model was trained on a matrix of counts, and needs one.")
         return X
     if X.form == "sparse":
+        if list(columns) == ["counts"] and columns["counts"].kind == "counts":
+            return X
         raise InputError(
             f"A sparse matrix is one column of counts, but this model reads the columns {listed(names)}."
         )
@@ -73,15 +77,18 @@ def _aligned(X: Input, columns: Columns, settings: Settings) -> Input:
         if len(X.columns) == len(names):
             return X._replace(columns=dict(zip(names, X.columns.values(), strict=True)))
         if X.form == "array":
+            advice = (
+                "" if by_position else f" They are {listed(names)}: a frame or dicts may have others too."
+            )
             raise InputError(
                 f"X has {len(X.columns)} features, but Classifier is expecting {len(names)} features as input."
+                + advice
             )
     return X
 
 
 def _stacked(X: Input, names: list[str]) -> Any:
-    parts = [as_kind(X.columns.get(name, [None] * X.size), name, "number") for name in names]
-    return np.column_stack([part.values for part in parts])  # type: ignore[attr-defined]
+    return np.column_stack([as_numbers(X.columns.get(name, [None] * X.size), name).values for name in names])
 
 
 def _cells(X: Input, column: Column, learning: bool) -> Cells | None:
@@ -90,9 +97,10 @@ def _cells(X: Input, column: Column, learning: bool) -> Cells | None:
             return None
         kind = "category" if column.open and learning else column.kind or "category"
         return as_kind(X.columns[column.name], column.name, kind)
-    if column.sources and not X.columns.keys() & set(column.sources):
+    sources = () if X.form == "sparse" else column.sources
+    if not (X.columns.keys() & set(sources) if sources else X.columns):
         return None
-    cells = matrix_of(_stacked(X, list(column.sources)) if column.sources else X.matrix, column.name)
+    cells = matrix_of(_stacked(X, list(sources)) if sources else X.matrix, column.name)
     if cells.width != column.width:
         raise InputError(
             f"X has {cells.width} features, but Classifier is expecting {column.width} features as input."
@@ -135,6 +143,8 @@ def for_forgetting(X: Any, columns: Columns, settings: Settings) -> Batch:
 
 def _as_named(name: str, cells: Cells, likelihood: str) -> Column:
     """A new column for which a likelihood was named."""
+    if cells.missing().all() and (likelihood == "categorical" or type(cells) is Numbers):
+        return Column(name, None)
     if likelihood == "categorical":
         return Column(name, "date" if isinstance(cells, Dates) else "category")
     if "text" not in SUITS[likelihood]:
@@ -152,19 +162,23 @@ def _is_boolean(cells: Texts) -> bool:
     }
 
 
-def _inferred(name: str, cells: Cells, X: Input, alone: bool) -> Column:
+def _inferred(name: str, cells: Cells, X: Input, alone: bool, likelihood: object) -> Column:
     if isinstance(cells, Tokens) or (isinstance(cells, Texts) and (X.form == "text" or name == "text")):
         return Column(name, "text")
     if cells.missing().all():
         return Column(name, None)
     if isinstance(cells, Texts):
-        if _is_boolean(cells) or (cells.declared and not alone):
+        if _is_boolean(cells) or (cells.declared and not alone and kinds.is_short(cells)):
             return Column(name, "category")
-        return Column(name, "date") if dates_in(cells, name) else Column(name, "category", open=True)
+        if dates_in(cells, name):
+            return Column(name, "date")
+        # A likelihood that was named for all columns is meant for the only one.
+        if alone and isinstance(likelihood, str) and "number" not in SUITS[likelihood]:
+            return _as_named(name, cells, likelihood)
+        return Column(name, "category", open=True)
     if isinstance(cells, Dates):
         return Column(name, "date")
-    assert isinstance(cells, Numbers)
-    if X.form != "array" and not alone and holds_whole_numbers(cells):
+    if isinstance(cells, Numbers) and X.form != "array" and not alone and holds_whole_numbers(cells):
         if kinds.is_named_as_identifier(name):
             return Column(name, "category", open=True)
         if kinds.numbers_the_rows(cells):
@@ -193,7 +207,7 @@ def _under_one_name(
 def _new_columns(X: Input, columns: Columns, settings: Settings) -> dict[str, Column]:
     name = settings.likelihood if isinstance(settings.likelihood, str) else settings.named_for("counts")
     counted = name is not None and "counts" in SUITS[name]
-    if any(column.kind == "counts" and not column.sources for column in columns.values()):
+    if any(c.kind == "counts" and (X.form == "sparse" or not c.sources) for c in columns.values()):
         return {}
     numeric = X.form == "array" and X.matrix.dtype.kind in "biuf" and not settings.ignore
     if not columns and (X.form == "sparse" or (numeric and counted)):
@@ -208,7 +222,7 @@ def _new_columns(X: Input, columns: Columns, settings: Settings) -> dict[str, Co
     new = {
         column: _as_named(column, cells, named)
         if (named := settings.named_for(column))
-        else _inferred(column, cells, X, alone)
+        else _inferred(column, cells, X, alone, settings.likelihood)
         for column, cells in natural.items()
     }
     if isinstance(settings.likelihood, str) and not any(column.kind for column in columns.values()):
@@ -243,14 +257,18 @@ def for_learning(
     return _batch(X, cells, result), result
 
 
+def misspelt(X: Input, names: Iterable[str], setting: str) -> str | None:
+    """What to say if a setting names columns that `X` lacks."""
+    known = {*X.columns, *["counts"] * (X.matrix is not None)}
+    if strangers := [name for name in names if name not in known]:
+        return f"{setting} names the column {listed(strangers)}, but the columns are {listed(X.columns)}."
+    return None
+
+
 def check_names(X: Any, settings: Settings) -> Input:
     """Refuses settings for a column that `X` lacks: a misspelt `ignore` would let a leak in."""
     X = as_input(X, is_tabular({}, settings))
-    names = [*X.columns, "counts"] if X.matrix is not None else list(X.columns)
     named = settings.likelihood if isinstance(settings.likelihood, Mapping) else ()
-    for setting, columns in (("ignore", settings.ignore), ("likelihood", named)):
-        if strangers := [name for name in columns if name not in names]:
-            raise InputError(
-                f"{setting} names the column {listed(strangers)}, but the columns are {listed(X.columns)}."
-            )
+    if fault := misspelt(X, settings.ignore, "ignore") or misspelt(X, named, "likelihood"):
+        raise InputError(fault)
     return X

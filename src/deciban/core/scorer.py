@@ -11,6 +11,7 @@ from deciban.core import schema
 from deciban.core.batch import Batch
 from deciban.core.display import quoted
 from deciban.core.likelihoods.base import Held, Likelihood, Scores
+from deciban.core.likelihoods.constant import Constant, is_constant
 from deciban.core.likelihoods.registry import likelihood_for
 from deciban.core.parallel import mapped, shares
 from deciban.core.priors import priors_of
@@ -29,10 +30,12 @@ MOST_WORK = 8 << 20
 def likelihoods_of(tally: Tally, settings: Settings, weights: Weights) -> dict[str, Likelihood]:
     """The columns that give evidence, by name, each read as the settings say."""
     found = {}
-    for name in sorted(tally.used):
-        column = tally.columns[name]
-        assert column.kind is not None
+    for name, column in sorted(tally.columns.items()):
+        if not (column.kind and column.used):
+            continue
         kind = likelihood_for(name, column.kind, settings)
+        if column.kind in ("text", "counts") and is_constant(column.statistics):
+            kind = Constant
         smoothing = weights.smoothing.get(block_of(kind, name), (0, {}))[1]
         found[name] = kind(name, column.statistics, settings, tally.class_rows, smoothing)
     return found
@@ -66,7 +69,7 @@ class Scorer:
         learnt = tally.class_rows[self.order] / tally.class_rows.sum()
         with np.errstate(divide="ignore"):
             wanted = np.log(priors_of(settings.priors, self.classes, learnt))
-        names = [likelihood.name for likelihood in self.likelihoods.values()]
+        names = [found.name for found in self.likelihoods.values() if not isinstance(found, Constant)]
         # The textbook complement model has no prior, unless one is given.
         unused = (
             settings.plain

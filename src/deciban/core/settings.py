@@ -29,8 +29,15 @@ SUITS = {
 LONGEST_NGRAMS = 8
 
 
+def is_between(value: Any, least: float, most: float) -> bool:
+    """Whether it is a number in this range. An integer is compared as it is: it may be too large for a float."""
+    if isinstance(value, Real):
+        return least <= (value if isinstance(value, int) else float(value)) <= most
+    return False
+
+
 def probability(value: Any, name: str) -> float:
-    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+    if not is_between(value, 0, 1):
         raise InputError(f"{name} must be a probability, from 0 to 1; got {quoted(value)}.")
     return float(value)
 
@@ -86,7 +93,7 @@ class Settings:
         several = isinstance(ignore, Iterable) and not isinstance(ignore, str)
         put("ignore", tuple(sorted({str(name) for name in ignore})) if several else (str(ignore),))
         if self.alpha is not None:
-            if not isinstance(self.alpha, Real) or not 0 <= float(self.alpha) <= 1e100:
+            if not is_between(self.alpha, 0, 1e100):
                 raise InputError(f"alpha must be a finite number, 0 or more; got {quoted(self.alpha)}.")
             put("alpha", float(self.alpha))
         if self.priors is not None:

@@ -18,11 +18,12 @@ from sklearn.exceptions import DataConversionWarning
 from deciban import store
 from deciban.core.decisions import Costs, Decision, Threshold
 from deciban.core.explanation import Explanation
+from deciban.core.inputs import as_input
 from deciban.core.labels import Label, check_one_type, encode
 from deciban.core.model import Model
 from deciban.core.predicting import undefined_error
 from deciban.core.priors import check_priors
-from deciban.core.schema import check_names, input_names
+from deciban.core.schema import check_names, input_names, is_tabular, misspelt
 from deciban.core.settings import Settings
 from deciban.core.table import Floats
 from deciban.core.training import Training
@@ -263,6 +264,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         declared = [] if classes is None else encode(classes)[0]
         with self._updating(start=True) as model:
             check_one_type([*model.classes[:1], *declared])
+            if model.settings.ignore and not model.tally.labels:
+                X = as_input(X, is_tabular({}, model.settings))
+                # The column may yet come, so this is no error.
+                if X.form == "frame" and (fault := misspelt(X, model.settings.ignore, "ignore")):
+                    warnings.warn(fault, DataWarning, stacklevel=2)
             learnt = model.learn(X, _checked_labels(y), sample_weight, ids)
             _declare(model, declared)
             if declared:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Self
 
 from deciban import store
@@ -34,11 +35,19 @@ class StoredClassifier(Classifier):
     def _reading(self) -> AbstractContextManager[Model]:
         return self._file.reading()
 
-    def _updating(self) -> AbstractContextManager[Model]:
-        return self._file.updating()
+    @contextmanager
+    def _updating(self, start: bool = False) -> Iterator[Model]:
+        with self._file.updating() as model:
+            yield model
 
     def _start_from(self, model: Model) -> None:
-        store.save(model, self._file.path)
+        try:
+            store.save(model, self._file.path)
+        except store.OverwriteError:
+            raise store.OverwriteError(
+                f"fit would discard the rows that {self._file.path} has learnt since it was trained. Use "
+                "partial_fit, or fit a new Classifier and save it there with replace=True."
+            ) from None
 
     def close(self) -> None:
         self._file.close()
