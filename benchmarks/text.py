@@ -122,7 +122,7 @@ def _short_texts() -> Iterator[Result]:
         times = []
         for model in (Classifier(), bayes()):
             answer = model.fit(*text_set(name, "train")).predict_proba
-            times.append(best_time(lambda answer=answer: list(map(answer, asked))) / len(asked))
+            times.append(best_time(lambda answer=answer, asked=asked: list(map(answer, asked))) / len(asked))
         yield Result(f"One short text, default `predict_proba`, {name}", BAYES, *times, target=8)
 
 

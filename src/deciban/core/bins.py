@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from deciban.core.counts import Arrays, Sums
-from deciban.core.features import count_features
+from deciban.core.features import count_values
 from deciban.core.likelihoods.base import Labelled
 from deciban.core.table import Codes, Floats, Keys, ShortfallError, Table
-from deciban.kernels.scan import Recipe, Rows
 
 MOST_BINS = 2048
 _SIGN = np.uint64(1 << 63)
@@ -40,13 +39,9 @@ class Bins:
     @staticmethod
     def of(values: Floats, rows: Labelled) -> Bins:
         """NaN is skipped."""
-        there = ~np.isnan(values)
-        keys = _ordered_bits(values[there])
-        dropped = _bits_to_drop(np.sort(keys))
-        offsets = np.zeros(len(values) + 1, np.int64)
-        np.cumsum(there, out=offsets[1:])
-        counts = count_features(Rows(None, offsets, keys >> np.uint64(dropped)), rows, Recipe(), (1,))
-        return Bins(counts[0].whole(), dropped)
+        there, keys = ~np.isnan(values), _ordered_bits(values)
+        dropped = _bits_to_drop(np.sort(keys[there]))
+        return Bins(count_values(keys >> np.uint64(dropped), rows, there)[0], dropped)
 
     def _lowest(self, keys: Keys) -> Floats:
         bits = keys << np.uint64(self.dropped)

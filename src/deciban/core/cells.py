@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -56,24 +57,28 @@ class Texts:
     def rows(self) -> Rows:
         return Rows(self.strings)
 
-    def as_single_tokens(self) -> Rows:
-        """Each whole string as one token, and no token for a missing one."""
-        present = ~self.missing()
-        offsets = np.zeros(len(self) + 1, np.int64)
-        np.cumsum(present, out=offsets[1:])
-        return Rows(self.strings if present.all() else self.strings.take(np.flatnonzero(present)), offsets)
+    @cached_property
+    def _sizes(self) -> Positions:
+        return self.strings.sizes()
 
-    def take(self, rows: Positions) -> Texts:
-        return Texts(self.strings.take(rows), self.declared)
-
-    def missing(self) -> Mask:
-        return self.strings.sizes() <= 0
-
-    def hashes(self) -> Keys:
+    @cached_property
+    def _hashes(self) -> Keys:
         return self.strings.hashes()
 
+    def take(self, rows: Positions) -> Texts:
+        taken = Texts(self.strings.take(rows), self.declared)
+        if "_hashes" in self.__dict__:
+            taken.__dict__["_hashes"] = self._hashes[rows]
+        return taken
+
+    def missing(self) -> Mask:
+        return self._sizes <= 0
+
+    def hashes(self) -> Keys:
+        return self._hashes
+
     def work(self) -> Positions:
-        return self.strings.sizes() + 4
+        return self._sizes + 4
 
     @classmethod
     def joined(cls, parts: Sequence[Texts]) -> Texts:

@@ -12,9 +12,10 @@ import numpy as np
 
 from deciban.core.counts import Counts
 from deciban.core.likelihoods.base import Labelled, Span
-from deciban.core.table import Keys, Names, Table
+from deciban.core.table import Keys, Mask, Names, Positions, Table, ranges
 from deciban.kernels import alphabet, counting
 from deciban.kernels.scan import Recipe, Rows, Scanner
+from deciban.kernels.strings import Strings
 
 #: Changes whenever the same text would give other keys. A model file records it.
 TOKENISER = 1
@@ -23,6 +24,7 @@ WORDS, PAIRS, GAPPED = range(3)
 #: What people are told of a feature's view.
 FAMILIES = ("words", "pairs", "pairs", "characters", "characters")
 EVEN = ~np.uint64(1)
+LONGEST_NAME = 255
 
 
 def count_features(rows: Rows, labelled: Labelled, recipe: Recipe, widths: Sequence[int]) -> list[Counts]:
@@ -50,6 +52,30 @@ def count_features(rows: Rows, labelled: Labelled, recipe: Recipe, widths: Seque
         else:
             views.append(Counts.of(Table.summed(keys, codes[owners], values, weights[owners], names)))
     return views
+
+
+def count_values(keys: Keys, labelled: Labelled, there: Mask) -> tuple[Table, Positions]:
+    """Counts for a column of one key a row, in the rows that are `there`; and the first row with each key."""
+    codes, weights, classes = labelled
+    rows = slice(None) if there.all() else np.flatnonzero(there)
+    keys, codes = keys[rows], codes[rows]
+    firsts, numbers = counting.numbered(keys)
+    if weights is None and len(firsts) * classes <= 4 * len(keys):
+        grid = np.bincount(numbers * classes + codes)
+        values, owners = np.divmod(np.flatnonzero(grid), classes)
+        table = Table.summed(
+            keys[firsts[values]], owners.astype(np.int32), grid[grid > 0, None].astype(np.float64)
+        )
+    else:
+        table = Table.summed(keys, codes, np.ones((len(keys), 1)), None if weights is None else weights[rows])
+    return table, firsts if isinstance(rows, slice) else rows[firsts]
+
+
+def names_of(keys: Keys, spellings: Strings) -> Names:
+    """Names for these keys, cut to the length that a table keeps."""
+    data, offsets, _ = spellings.buffers()
+    sizes = np.minimum(np.diff(offsets), LONGEST_NAME)
+    return Names.gathered([Names(keys, np.cumsum(sizes), data[ranges(offsets[:-1], offsets[:-1] + sizes)])])
 
 
 class Feature(NamedTuple):
@@ -122,9 +148,9 @@ def read_row(rows: Rows, recipe: Recipe, original: str | None) -> Reading:
         return "[" + " " * before + " ".join(piece.split()) + " " * after + "]"
 
     views = []
-    for view, (keys, ranges) in enumerate(found):
+    for view, (keys, extents) in enumerate(found):
         features: dict[int, Feature] = {}
-        for place, (key, (start, end)) in enumerate(zip(keys.tolist(), ranges, strict=True)):
+        for place, (key, (start, end)) in enumerate(zip(keys.tolist(), extents, strict=True)):
             covers = range(bisect_right(ends, start), count if end < 0 else bisect_left(starts, end))
             if view == WORDS and place < count:
                 covers = range(place, place + 1)

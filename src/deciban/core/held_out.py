@@ -15,12 +15,14 @@ from deciban.core.scorer import Scorer
 from deciban.core.table import Codes, Floats, Keys, Mask, Positions
 from deciban.core.weights import Layout
 from deciban.kernels import strings
+from deciban.kernels.scores import leaders
 
 #: With more classes than this, a row is fitted against its best rivals and some random others.
 FEW_CLASSES = 24
 RIVALS, STRANGERS = 7, 8
 #: A thread takes about this many bytes of rows and channels at a time.
 MOST_WORK = 8 << 20
+MOST_SCORES = 1 << 24
 
 
 class Distinct(NamedTuple):
@@ -70,18 +72,14 @@ def _candidates(scorer: Scorer, ready: Mapping[str, Likelihood], rows: Distinct)
         return candidates.astype(np.int32), log_priors[candidates]
     first = {name: likelihood.first_weights(False) for name, likelihood in ready.items()}
     scores = scorer.evidence(rows.batch, ready, rows.held, first).logs
-    scores += log_priors
-    scores = np.round(scores, 9).astype(np.float32)[:, order]
-    np.put_along_axis(scores, own, np.inf, axis=1)
-    best = np.argpartition(scores, classes - 1 - RIVALS, axis=1)[:, -1 - RIVALS :]
-    best.sort(axis=1)
+    best = np.hstack([own, leaders(scores, log_priors, order, own.ravel(), RIVALS)])
     # The others are spread evenly over the remaining classes, from a start that the row's hash picks.
     rest = classes - 1 - RIVALS
     start = strings.mixed(rows.hashes, rows.hashes) % np.uint64(rest)
     others = (start.astype(np.int64)[:, None] + np.arange(STRANGERS) * rest // STRANGERS) % rest
-    for taken in best.T:
+    for taken in np.sort(best).T:
         others += others >= taken[:, None]
-    candidates = order[np.hstack([own, best[best != own].reshape(-1, RIVALS), others])]
+    candidates = order[np.hstack([best, others])]
     offsets = log_priors[candidates]
     offsets[:, -STRANGERS:] += np.log(rest / STRANGERS)
     return candidates.astype(np.int32), offsets
@@ -112,11 +110,12 @@ def problem_of(scorer: Scorer, layout: Layout, rows: Distinct) -> tuple[Problem,
 
 def accuracy(scorer: Scorer, rows: Distinct) -> float:
     """The share of these rows that the model gets right without them."""
-    right = np.empty(rows.batch.size, bool)
-    step = max((1 << 22) // len(scorer.classes), 1)
-    for start in range(0, len(right), step):
-        part = rows.take(np.arange(start, min(start + step, len(right))))
-        right[start : start + step] = (
-            scorer.order[scorer.joint(part.batch, part.held).logs.argmax(axis=1)] == part.held.codes
-        )
-    return float(np.average(right, weights=rows.worth))
+    classes = len(scorer.classes)
+    # Each row has a score for every class, so with thousands of classes fewer rows must do.
+    size, step = min(rows.batch.size, max(MOST_SCORES // classes, 1000)), max((1 << 23) // classes, 1)
+    right = np.empty(size, bool)
+    for start in range(0, size, step):
+        part = rows.take(np.arange(start, min(start + step, size)))
+        answers = scorer.order[scorer.joint(part.batch, part.held).logs.argmax(axis=1)]
+        right[start : start + step] = answers == part.held.codes
+    return float(np.average(right, weights=rows.worth[:size]))

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import pairwise
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from deciban.core.table import Positions
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 #: Work is measured in bytes of text. Less than this is not worth a thread.
 LEAST_WORK = 1 << 16
+MOST_THREADS = 256
 
 
 def thread_count(threads: int | None) -> int:
@@ -26,16 +32,42 @@ def thread_count(threads: int | None) -> int:
     return max(cores + 1 + threads, 1)
 
 
-def mapped(work: Callable[[Item], Result], items: Sequence[Item], threads: int | None) -> list[Result]:
-    if len(items) < 2 or (workers := min(thread_count(threads), len(items))) < 2:
-        return [work(item) for item in items]
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Threads start when they are first needed, and stay. A forked child has none of them, and gets its own pool."""
     from concurrent.futures import ThreadPoolExecutor
 
-    pool = ThreadPoolExecutor(workers, thread_name_prefix="deciban")
+    return ThreadPoolExecutor(MOST_THREADS, thread_name_prefix="deciban")
+
+
+def mapped(work: Callable[[Item], Result], items: Sequence[Item], threads: int | None) -> list[Result]:
+    """The calling thread works too, and waits only for helpers that have begun, so calls may nest."""
+    if len(items) < 2 or (workers := min(thread_count(threads), len(items))) < 2:
+        return [work(item) for item in items]
+    waiting, results = list(range(len(items)))[::-1], {}
+
+    def drain() -> None:
+        try:
+            while True:
+                try:
+                    at = waiting.pop()
+                except IndexError:
+                    return
+                results[at] = work(items[at])
+        finally:
+            waiting.clear()
+
+    helpers = []
+    with contextlib.suppress(RuntimeError):  # no thread can start, as when the interpreter is shutting down
+        for _ in range(workers - 1):
+            helpers.append(_pool(os.getpid()).submit(drain))
     try:
-        return list(pool.map(work, items))
+        drain()
     finally:
-        pool.shutdown(cancel_futures=True)
+        failures = [helper.exception() for helper in helpers if not helper.cancel()]
+    for failure in filter(None, failures):
+        raise failure
+    return [results[at] for at in range(len(items))]
 
 
 def shares(work: Positions, threads: int | None, most: int) -> list[Positions]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from deciban.core.batch import Batch, Examples
 from deciban.core.table import Codes, Floats, Keys, Table
+from deciban.kernels.cells import first_of_each
 
 SAMPLE_ROWS = 10_000
 _NO_LIMIT = np.uint64(2**64 - 1)
@@ -70,18 +71,17 @@ class Sample:
 
     def _gathered(self, copy: bool) -> Sample:
         """With one part, in which row i has the hash of the sketch's cell i."""
-        if not self.parts:
+        keys, parts = self.sketch.table.keys, self.parts
+        if not parts or (not copy and len(parts) == 1 and np.array_equal(parts[0].hashes, keys)):
             return self
-        parts = [
-            Part(p.batch.take(rows), p.hashes[rows])
-            for p in self.parts
-            for rows in [np.flatnonzero(p.hashes <= self.sketch.limit)]
-        ]
-        batch = Batch.joined([part.batch for part in parts]) if copy or len(parts) > 1 else parts[0].batch
-        hashes = np.concatenate([part.hashes for part in parts])
-        order = np.argsort(hashes)
-        rows = order[hashes[order].searchsorted(self.sketch.table.keys)]
-        return Sample(self.sketch, (Part(batch.take(rows), hashes[rows]),))
+        if copy or len(parts) > 1:
+            wanted = [(part, np.flatnonzero(part.hashes <= self.sketch.limit)) for part in parts]
+            batch = Batch.joined([part.batch.take(rows) for part, rows in wanted])
+            parts = (Part(batch, np.concatenate([part.hashes[rows] for part, rows in wanted])),)
+        batch, hashes = parts[0]
+        within = np.flatnonzero(hashes <= self.sketch.limit)
+        firsts = within[first_of_each(hashes[within])]
+        return Sample(self.sketch, (Part(batch.take(firsts[hashes[firsts].searchsorted(keys)]), keys),))
 
     def detached(self) -> Sample:
         """In memory of its own, so that the batches that the rows came in can go."""

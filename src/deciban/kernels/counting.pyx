@@ -35,6 +35,9 @@ cdef struct Counter:
 cdef struct Spellings:
     Buffer keys, ends, data
     Py_ssize_t count, size
+    # Words that were spelt out lately, so that most are not spelt again for each group.
+    uint64_t* recent
+    int shift
 
 
 cdef int resize(Counter* counter, int bits) except -1 nogil:
@@ -59,13 +62,17 @@ cdef int resize(Counter* counter, int bits) except -1 nogil:
 cdef int spell(Spellings* names, Scanner scanner, Py_ssize_t token) except -1 nogil:
     cdef uint32_t start = (<uint32_t*>scanner.starts.data)[token]
     cdef Py_ssize_t size = min((<uint32_t*>scanner.ends.data)[token] - start, <uint32_t>LONGEST_NAME)
+    cdef uint64_t key = scanner.keys[WORDS][token]
+    if names.recent[key >> names.shift] == key:
+        return 0
+    names.recent[key >> names.shift] = key
     reserve(&names.keys, 8 * names.count + 8)
     reserve(&names.ends, 8 * names.count + 8)
     reserve(&names.data, names.size + size + 1)
     if size:
         memcpy(names.data.data + names.size, scanner.text.data + start, size)
     names.size += size
-    (<uint64_t*>names.keys.data)[names.count] = scanner.keys[WORDS][token]
+    (<uint64_t*>names.keys.data)[names.count] = key
     (<int64_t*>names.ends.data)[names.count] = names.size
     names.count += 1
     return 0
@@ -85,7 +92,7 @@ cdef int add_row(Counter* counter, Scanner scanner, int view, uint16_t row, Spel
             fetch_ahead(slots + ((keys[i + AHEAD] * multiplier) >> shift))
         key = keys[i]
         at = (key * multiplier) >> shift
-        while slots[at].key != key and slots[at].tokens:
+        while min(slots[at].key ^ key, <uint64_t>slots[at].tokens):
             at = (at + 1) & mask
         if slots[at].tokens:
             slots[at].tokens += 1
@@ -96,7 +103,8 @@ cdef int add_row(Counter* counter, Scanner scanner, int view, uint16_t row, Spel
         counter.used += 1
         if names != NULL:
             spell(names, scanner, i)
-        if 8 * <uint64_t>counter.used > 5 * mask:
+        # A small table stays emptier: collisions cost it more than cache misses do.
+        if 8 * <uint64_t>counter.used > (2 if counter.bits < 16 else 5) * mask:
             resize(counter, counter.bits + (2 if counter.bits < 16 else 1))
             slots, shift, mask = counter.slots, 64 - counter.bits, (<uint64_t>1 << counter.bits) - 1
     return 0
@@ -122,10 +130,40 @@ cdef int drain(Counter* counter, int32_t group) except -1 nogil:
         at += slots[i].tokens != 0
     counter.cells, counter.used = at, 0
     # The next group is likely of a like size, and pays for every slot when it is drained.
-    if capacity > 16 * used + 64:
-        return resize(counter, bits_for(4 * used + 16))
+    if capacity > 32 * used + 64:
+        return resize(counter, bits_for(8 * used + 16))
     memset(slots, 0, capacity * sizeof(Slot))
     return 0
+
+
+def numbered(const uint64_t[::1] keys):
+    """Number the distinct keys in order of appearance. Returns the first row of each, and each row's number."""
+    cdef Py_ssize_t row, i, count = 0
+    cdef int bits = 8
+    cdef uint64_t at, multiplier = secret()
+    result = np.empty(keys.shape[0], np.int64), np.empty(keys.shape[0], np.int64)
+    cdef int64_t[::1] firsts = result[0], numbers = result[1], slots = np.full(1 << bits, -1)
+    row = 0
+    while True:
+        with nogil:
+            while row < keys.shape[0] and 4 * count < slots.shape[0]:
+                at = (keys[row] * multiplier) >> (64 - bits)
+                while slots[at] >= 0 and keys[firsts[slots[at]]] != keys[row]:
+                    at = (at + 1) & (slots.shape[0] - 1)
+                if slots[at] < 0:
+                    slots[at], firsts[count] = count, row
+                    count += 1
+                numbers[row] = slots[at]
+                row += 1
+        if row == keys.shape[0]:
+            return result[0][:count], result[1]
+        bits += 3
+        slots = np.full(<Py_ssize_t>1 << bits, -1)
+        for i in range(count):
+            at = (keys[firsts[i]] * multiplier) >> (64 - bits)
+            while slots[at] >= 0:
+                at = (at + 1) & (slots.shape[0] - 1)
+            slots[at] = i
 
 
 cdef class Memory:
@@ -166,7 +204,7 @@ def count(Rows rows not None, Recipe recipe not None, const int64_t[::1] order, 
     cdef Py_ssize_t i, pending = 0, tokens = 0
     cdef int view
     cdef bint named = rows.strings is not None
-    if order.shape[0] != groups.shape[0] or any(width not in (1, 2) for width in widths):
+    if order.shape[0] != groups.shape[0] or len(widths) != VIEWS or any(width not in (1, 2) for width in widths):
         raise ValueError("unusable groups or widths")
     for i in range(order.shape[0]):
         if not 0 <= order[i] < rows.count:
@@ -174,6 +212,10 @@ def count(Rows rows not None, Recipe recipe not None, const int64_t[::1] order, 
     memset(counters, 0, sizeof(counters))
     memset(&names, 0, sizeof(names))
     try:
+        names.shift = 64 - min(bits_for(16 * order.shape[0]), 16)
+        names.recent = <uint64_t*>table_memory(8 << (64 - names.shift))
+        if names.recent == NULL:
+            raise MemoryError()
         for view in range(VIEWS):
             counters[view].width = widths[view]
             resize(&counters[view], 6)
@@ -208,6 +250,7 @@ def count(Rows rows not None, Recipe recipe not None, const int64_t[::1] order, 
             free(counters[view].keys.data)
             free(counters[view].groups.data)
             free(counters[view].values.data)
+        free(names.recent)
         free(names.keys.data)
         free(names.ends.data)
         free(names.data.data)

@@ -112,12 +112,12 @@ cdef class Reader:
 
     cdef int read(self, Index index, int view, const double* totals) except -1 nogil:
         """Fill `features`, `lifts` and `ratios`. Returns whether any feature other than a sign is known."""
-        cdef Py_ssize_t i, j, start, stop, at = 0, count = self.look_up(index, view, totals)
+        cdef Py_ssize_t i, j, start, stop, size, at = 0, count = self.look_up(index, view, totals)
         cdef const uint64_t* keys = self.scanner.keys[view]
         cdef const Found* found = <Found*>self.found.data
         reserve(&self.features, sizeof(Feature) * (count + 1))
         for i in range(count):
-            at += (self.classes if self.even else found[i].stop - found[i].start) + 1
+            at += max(self.classes * self.even, <Py_ssize_t>(found[i].stop - found[i].start)) + 1
         reserve(&self.owners, 4 * at + 4)
         reserve(&self.lifts, 8 * at + 8)
         reserve(&self.ratios, 8 * at + 8)
@@ -127,53 +127,54 @@ cdef class Reader:
         cdef const double* inverse_shares = self.inverse_shares
         cdef int32_t* owners = <int32_t*>self.owners.data
         cdef double* lifts = <double*>self.lifts.data
-        cdef double* left = <double*>self.ratios.data  # until the logs are taken
         cdef Py_ssize_t width = index.values.shape[1], length = 0, strong = 0, classes = self.classes
-        cdef double k, own_count, scale, lift, least, most, m = self.smoothing
-        cdef double copies[2]
+        cdef double k, own_count, scale, least, most, m = self.smoothing, copies = self.copies
         cdef int32_t c, own = self.own
         cdef uint64_t signs = 1
-        copies[0], copies[1], at = 0, self.copies, 0
+        at = 0
         for i in range(count):
-            start, stop, k = found[i].start, found[i].stop, 0
-            for j in range(start, stop):
-                own_count = counts[j * width]
-                own_count -= min(copies[cell_owners[j] == own], own_count)
-                left[j - start] = own_count
+            start, stop, k, most = found[i].start, found[i].stop, 0, 0
+            least = INFINITY if stop - start == classes else 0
+            # First k_c / s_c for each cell, after the place of the shared lift.
+            size = stop - start + 1
+            for j in range(1, size):
+                c, own_count = cell_owners[start + j - 1], counts[(start + j - 1) * width]
+                if own >= 0:
+                    own_count -= min(copies * (c == own), own_count)
                 k += own_count
-            if k <= 1e-9 * copies[1]:
+                own_count *= inverse_shares[c]
+                least, most = min(least, own_count), max(most, own_count)
+                owners[at + j], lifts[at + j] = c, own_count
+            if k <= 1e-9 * copies:
                 continue
-            signs &= keys[found[i].place]
-            scale = 1 / (k + m)
-            features[length].place, features[length].start = found[i].place, at
-            features[length].band = band_of(k)
-            lifts[at] = most = m * scale
-            least = most if stop - start < classes else 1
-            at += 1
             if self.even:
-                j, least, most = start, 1, 0
-                for c in range(classes):
-                    lift = m / classes
-                    if j < stop and cell_owners[j] == c:
-                        lift += left[j - start]
-                        j += 1
-                    lift *= inverse_shares[c] * scale
-                    least, most = min(least, lift), max(most, lift)
-                    owners[at], lifts[at] = c, lift
-                    at += 1
-            else:
-                for j in range(start, stop):
-                    c = cell_owners[j]
-                    lift = (left[j - start] * inverse_shares[c] + m) * scale
-                    least, most = min(least, lift), max(most, lift)
-                    owners[at], lifts[at] = c, lift
-                    at += 1
-            features[length].stop, features[length].strong = at, most > STRONG_FACTOR * least
+                size = self.spread_evenly(owners + at, lifts + at, size, &least, &most)
+            lifts[at], scale = 0, 1 / (k + m)
+            for j in range(at, at + size):
+                lifts[j] = (lifts[j] + m) * scale
+            signs &= keys[found[i].place]
+            features[length] = Feature(found[i].place, at, at + size, band_of(k), is_strong(least, most, m))
             strong += features[length].strong
             length += 1
+            at += size
         take_logs(lifts, <double*>self.ratios.data, at)
         self.length, self.strong = length, strong
         return not signs
+
+    cdef Py_ssize_t spread_evenly(self, int32_t* owners, double* lifts, Py_ssize_t size,
+                                  double* least, double* most) noexcept nogil:
+        """Give every class a cell, whose k_c / s_c makes the usual formula come out as the even one."""
+        cdef Py_ssize_t c
+        cdef double lift
+        least[0], most[0] = INFINITY, -INFINITY
+        for c in range(self.classes - 1, -1, -1):
+            lift = self.smoothing * (self.inverse_shares[c] / self.classes - 1)
+            if size > 1 and owners[size - 1] == c:
+                size -= 1
+                lift += lifts[size]
+            owners[c + 1], lifts[c + 1] = c, lift
+            least[0], most[0] = min(least[0], lift), max(most[0], lift)
+        return self.classes + 1
 
     cdef void add_sums(self, Py_ssize_t first, Py_ssize_t last, const double* weights, double* scores) noexcept nogil:
         """Add the weighted terms of some of the features, and find their peaks."""
@@ -254,8 +255,8 @@ cdef class Reader:
             place = found[i].place * self.place_step
             weighings[length].scale, weighings[length].floor = 1 / (k + m), max(m / (k + m), 1e-30)
             weighings[length].early, weighings[length].late = fourth(1 - place), fourth(place)
-            weighings[length].strong, weighings[length].band = most + m > STRONG_FACTOR * (least + m), band_of(k)
-            strong += most + m > STRONG_FACTOR * (least + m)
+            weighings[length].strong, weighings[length].band = is_strong(least, most, m), band_of(k)
+            strong += is_strong(least, most, m)
             length += 1
             vector += lanes
         cdef float share, root = 1 / sqrt(max(length, 1))
@@ -276,6 +277,11 @@ cdef class Reader:
 
 cdef inline double fourth(double x) noexcept nogil:
     return (x * x) * (x * x)
+
+
+cdef inline bint is_strong(double least, double most, double m) noexcept nogil:
+    """From the least and the most k_c / s_c of a feature."""
+    return most + m > STRONG_FACTOR * (least + m)
 
 
 cdef inline int band_of(double k) noexcept nogil:

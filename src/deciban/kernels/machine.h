@@ -51,6 +51,22 @@ static inline uint64_t load_word(const uint8_t *bytes) {
     return word;
 }
 
+/* From FIRST_BYTES + 16 - n, the next 16 bytes mask the first n of a block. */
+static const uint8_t FIRST_BYTES[32] = {255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255};
+
+/* Append the places of the set bits, plus `offset`. Going four at a time saves mispredicted branches,
+   and may write one place too many. */
+static inline uint32_t *list_bits(uint32_t *places, uint64_t bits, uint32_t offset) {
+    while (bits) {
+        for (int i = 0; i < 4; i++) {
+            *places = offset + lowest_bit(bits | 1ULL << 63);
+            places += bits != 0;
+            bits &= bits - 1;
+        }
+    }
+    return places;
+}
+
 /* The two halves of a 128-bit product, folded into one. */
 static inline uint64_t folded_product(uint64_t a, uint64_t b) {
 #if defined(_MSC_VER)

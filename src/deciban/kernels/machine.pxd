@@ -1,6 +1,6 @@
 # Machine operations, the hash behind every feature key, and a growing buffer.
 
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport realloc
 from libc.string cimport memcpy
 
@@ -9,6 +9,8 @@ cdef extern from "machine.h" nogil:
     void fetch_ahead(const void* address)
     int lowest_bit(uint64_t bits)
     uint64_t load_word(const uint8_t* bytes)
+    const uint8_t FIRST_BYTES[32]
+    uint32_t* list_bits(uint32_t* places, uint64_t bits, uint32_t offset)
     uint64_t folded_product(uint64_t a, uint64_t b)
     uint64_t gather_bits(const uint8_t* bytes, int bit)
     void fold_ascii(const uint8_t* source, uint8_t* text, uint8_t* roles, uint8_t word, uint8_t sign)
@@ -21,37 +23,34 @@ cdef inline uint64_t mix(uint64_t a, uint64_t b) noexcept nogil:
     return folded_product(folded + a, (b << 1) ^ 0xA4093822299F31D1ULL)
 
 
-cdef inline uint64_t first_bytes(uint64_t word, Py_ssize_t count) noexcept nogil:
-    """The first `count` bytes of a word, for `count` from 0 to 8."""
-    return word & (((<uint64_t>1 << (4 * count)) << (4 * count)) - 1)
-
-
-cdef inline uint64_t hash_padded(const uint8_t* data, Py_ssize_t size, uint64_t state) noexcept nogil:
+cdef inline uint64_t hash_padded(const uint8_t* data, Py_ssize_t size) noexcept nogil:
     """Hash bytes that are followed by at least 16 readable ones."""
-    cdef Py_ssize_t low
-    state += <uint64_t>size * 0x082EFA98EC4E6C89ULL
+    cdef uint64_t state = <uint64_t>size * 0x082EFA98EC4E6C89ULL
     while size > 16:
         state = mix(load_word(data) ^ state, load_word(data + 8))
         data += 16
         size -= 16
-    low = size if size < 8 else 8
-    return mix(first_bytes(load_word(data), low) ^ state, first_bytes(load_word(data + 8), size - low))
+    cdef const uint8_t* mask = FIRST_BYTES + 16 - size
+    return mix(load_word(data) & load_word(mask) ^ state, load_word(data + 8) & load_word(mask + 8))
 
 
 cdef inline uint64_t hash_bytes(const uint8_t* data, Py_ssize_t size) noexcept nogil:
-    """`hash_padded(data, size, 0)` without reading past the end."""
-    cdef uint8_t tail[32]
-    cdef uint64_t state = <uint64_t>size * 0x082EFA98EC4E6C89ULL
-    cdef int i
+    """`hash_padded` without reading past the end."""
+    cdef uint64_t low = 0, high = 0, state = <uint64_t>size * 0x082EFA98EC4E6C89ULL
+    cdef uint32_t first, last
     while size > 16:
         state = mix(load_word(data) ^ state, load_word(data + 8))
         data += 16
         size -= 16
-    for i in range(16):
-        tail[i] = 0
-    if size:
-        memcpy(tail, data, size)
-    return mix(load_word(tail) ^ state, load_word(tail + 8))
+    if size > 8:
+        low, high = load_word(data), load_word(data + size - 8) >> (128 - 8 * size)
+    elif size >= 4:
+        memcpy(&first, data, 4)
+        memcpy(&last, data + size - 4, 4)
+        low = first | <uint64_t>last << (8 * size - 32)
+    elif size:
+        low = data[0] | data[size // 2] << (8 * (size // 2)) | data[size - 1] << (8 * size - 8)
+    return mix(low ^ state, high)
 
 
 cdef inline int bits_for(Py_ssize_t count) noexcept nogil:

@@ -13,7 +13,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from deciban.kernels.machine cimport (
-    bits_for, fold_ascii, gather_bits, hash_padded, load_word, lowest_bit, mix, reserve,
+    bits_for, fold_ascii, gather_bits, hash_padded, list_bits, load_word, lowest_bit, mix, reserve,
 )
 from deciban.kernels.strings cimport write_utf8
 
@@ -82,8 +82,17 @@ cdef inline uint64_t character(uint32_t code) except 0 nogil:
     return entry if entry else learn_character(code)
 
 
+cdef int broken_length(const uint8_t* data, Py_ssize_t size) noexcept nogil:
+    """A character that is cut short is replaced as a whole. Any other bad byte is replaced alone."""
+    cdef uint8_t least = 0xA0 if data[0] == 0xE0 else 0x90 if data[0] == 0xF0 else 0x80
+    cdef uint8_t most = 0x9F if data[0] == 0xED else 0x8F if data[0] == 0xF4 else 0xBF
+    if not (0xE0 <= data[0] < 0xF5 and size > 1 and least <= data[1] <= most):
+        return 1
+    return 3 if size > 2 and data[2] & 0xC0 == 0x80 else 2
+
+
 cdef inline int read_utf8(const uint8_t* data, Py_ssize_t size, uint32_t* code) noexcept nogil:
-    """Decode one character and return its length. A byte that starts none is U+FFFD."""
+    """Decode one character and return its length. Bytes that make none are U+FFFD, as in Python's decoder."""
     cdef uint32_t first = data[0], value
     if first < 0x80:
         code[0] = first
@@ -97,14 +106,14 @@ cdef inline int read_utf8(const uint8_t* data, Py_ssize_t size, uint32_t* code) 
             value = value << 6 | (data[2] & 63)
             if 0xE0 <= first < 0xF0:
                 code[0] = (first & 15) << 12 | value
-                if code[0] >= 0x800:
+                if code[0] >= 0x800 and code[0] >> 11 != 0xD800 >> 11:
                     return 3
             elif 0xF0 <= first < 0xF5 and size > 3 and data[3] & 0xC0 == 0x80:
                 code[0] = (first & 7) << 18 | value << 6 | (data[3] & 63)
                 if 0x10000 <= code[0] < 0x110000:
                     return 4
     code[0] = 0xFFFD
-    return 1
+    return broken_length(data, size)
 
 
 cdef inline uint64_t three(const uint32_t* codes) noexcept nogil:
@@ -250,8 +259,16 @@ cdef class Scanner:
                 out.size += run
                 out.open = last_combining = marks = 0
                 continue
-            at += read_utf8(source + at, size - at, &code)
+            run = read_utf8(source + at, size - at, &code)
             entry = character(code)
+            at += run
+            if entry == LETTER and run == 2:
+                # Most of Greek, Cyrillic, Hebrew and Arabic.
+                memcpy(out.text + out.size, source + at - 2, 2)
+                memset(out.roles + out.size, IN_TOKEN | IN_WORD, 2)
+                out.size += 2
+                out.open = last_combining = marks = 0
+                continue
             if normal:
                 write_character(&out, code, entry & 15)
             elif entry & IN_CONTEXT:
@@ -298,17 +315,8 @@ cdef class Scanner:
             opens = gather_bits(roles + at, 2) | (word & ~(word << 1 | was_word))
             closes = (opens | ~inside) & (inside << 1 | was_inside)
             was_inside, was_word = inside >> 63, word >> 63
-            while opens:
-                starts[count] = at + lowest_bit(opens)
-                count += 1
-                opens &= opens - 1
-                if closes:
-                    ends[closed] = at + lowest_bit(closes)
-                    closed += 1
-                    closes &= closes - 1
-            if closes:
-                ends[closed] = at + lowest_bit(closes)
-                closed += 1
+            count = list_bits(starts + count, opens, at) - starts
+            closed = list_bits(ends + closed, closes, at) - ends
         self.tokens = count
         if self.unspaced:
             # Such a character has at least three bytes, so there is room for its pair with the next.
@@ -317,7 +325,7 @@ cdef class Scanner:
                     starts[count], ends[count] = starts[i], ends[i + 1]
                     count += 1
         for i in range(count):
-            keys[i] = hash_padded(text + starts[i], ends[i] - starts[i], 0) & EVEN | (roles[starts[i]] >> 3 & 1)
+            keys[i] = hash_padded(text + starts[i], ends[i] - starts[i]) & EVEN | (roles[starts[i]] >> 3 & 1)
         self.sizes[WORDS] = count
         return 0
 
@@ -340,7 +348,7 @@ cdef class Scanner:
                     raise TextTooLong()
             reserve(&self.text, self.text_size + size + 16)
             memcpy(self.text.data + self.text_size, token, size)
-            keys[i] = hash_padded(self.text.data + self.text_size, size, 0) & EVEN
+            keys[i] = hash_padded(self.text.data + self.text_size, size) & EVEN
             starts[i] = self.text_size
             self.text_size += size
             ends[i] = self.text_size

@@ -49,3 +49,34 @@ def normalise(double[:, ::1] scores, bint logs):
             for c in range(classes):
                 scores[row, c] = scores[row, c] - part if logs else scores[row, c] / part
     return undefined
+
+
+def leaders(const double[:, ::1] scores, const double[::1] starts, const int64_t[::1] order,
+            const int64_t[::1] skipped, Py_ssize_t count):
+    """For each row, the `count` places in `order`, other than the skipped one, with the best starts + scores.
+
+    Of places that are level but for rounding, the earlier are taken.
+    """
+    cdef Py_ssize_t row, place, at, size, classes = scores.shape[1]
+    cdef double score
+    if not (starts.shape[0] == order.shape[0] == classes > count > 0 and skipped.shape[0] == scores.shape[0]):
+        raise ValueError("the shapes differ")
+    if not 0 <= np.min(order) <= np.max(order) < classes:
+        raise IndexError("the order is not one of the classes")
+    result = np.empty((scores.shape[0], count), np.int64)
+    cdef int64_t[:, ::1] places = result
+    cdef double[::1] best = np.empty(count)
+    with nogil:
+        for row in range(scores.shape[0]):
+            size = 0
+            for place in range(classes):
+                score = starts[order[place]] + scores[row, order[place]]
+                if place == skipped[row] or (size == count and not score > best[count - 1] + 1e-9):
+                    continue
+                size = min(size + 1, count)
+                at = size - 1
+                while at and score > best[at - 1] + 1e-9:
+                    best[at], places[row, at] = best[at - 1], places[row, at - 1]
+                    at -= 1
+                best[at], places[row, at] = score, place
+    return result

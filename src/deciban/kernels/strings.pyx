@@ -107,7 +107,7 @@ cdef class Strings:
         """Point `data` at a string's UTF-8, which may lie in `scratch`. A missing string is empty."""
         cdef Span span = self.spans[row]
         cdef Py_ssize_t i = 0, size = 0
-        cdef uint32_t code
+        cdef uint32_t code, wide
         if span.width == 0:
             data[0] = span.data if span.size > 0 else <const uint8_t*>b""
             return max(span.size, 0)
@@ -125,7 +125,13 @@ cdef class Strings:
                 code = (<const uint16_t*>span.data)[i]
             else:
                 code = (<const uint32_t*>span.data)[i]
-            size += write_utf8(out + size, 0xFFFD if 0xD800 <= code <= 0xDFFF else code)
+            if code < 0x800:
+                # With no branch between one byte and two, which alternate in many scripts.
+                wide = code >= 0x80
+                out[size], out[size + 1] = code ^ ((code ^ (0xC0 | code >> 6)) & -wide), 0x80 | (code & 63)
+                size += 1 + wide
+            else:
+                size += write_utf8(out + size, 0xFFFD if 0xD800 <= code <= 0xDFFF else code)
             i += 1
         data[0] = out
         return size

@@ -11,7 +11,7 @@ import numpy as np
 
 from deciban.core.cells import Texts
 from deciban.core.counts import SMALL, Counts
-from deciban.core.features import EVEN, count_features
+from deciban.core.features import EVEN, count_values, names_of
 from deciban.core.likelihoods.base import (
     Labelled,
     Likelihood,
@@ -25,8 +25,8 @@ from deciban.core.likelihoods.base import (
 from deciban.core.likelihoods.discrete import M_CHOICES, Discrete
 from deciban.core.likelihoods.formulas import categorical_fraction
 from deciban.core.settings import Settings
-from deciban.core.table import Codes, Floats, Positions, Table, distinct
-from deciban.kernels.scan import Recipe
+from deciban.core.table import Codes, Floats, Positions, Table
+from deciban.kernels.counting import numbered
 
 
 class Categorical(Likelihood):
@@ -36,7 +36,10 @@ class Categorical(Likelihood):
 
     @classmethod
     def count(cls, cells: Texts, rows: Labelled, settings: Settings, column: str) -> Statistics:
-        return {"values": count_features(cells.as_single_tokens(), rows, Recipe(), (1,))[0]}
+        keys = cells.hashes() & EVEN
+        table, firsts = count_values(keys, rows, ~cells.missing())
+        names = names_of(keys[firsts], cells.strings.take(firsts)) if len(firsts) else None
+        return {"values": Counts.of(replace(table, names=names))}
 
     @property
     def values(self) -> Counts:
@@ -55,14 +58,10 @@ class Categorical(Likelihood):
         )
 
     def seen(self, cells: Texts) -> tuple[Floats, Positions]:
-        """Counts of values as [values, classes], then a row of zeros, and which row each cell has."""
+        """Counts of values as [values, classes], and which of them each cell has."""
         keys = cells.hashes() & EVEN
-        listed = np.append(
-            distinct(keys) if len(self.table) > len(keys) else self.table.features, ~np.uint64(0)
-        )
-        which = listed.searchsorted(keys)
-        which[listed[which] != keys] = len(listed) - 1
-        return self.table.dense(listed, self.classes), which
+        firsts, which = numbered(keys)
+        return self.table.dense(keys[firsts], self.classes), which
 
     def counts_of(self, cells: Texts) -> tuple[Floats, Positions]:
         counts, which = self.seen(cells)

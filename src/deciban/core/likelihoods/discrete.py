@@ -12,9 +12,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deciban.core.likelihoods.base import Held, Likelihood, Scores
-from deciban.core.table import Codes, Floats, Positions
+from deciban.core.table import Codes, Floats, Mask, Positions
+from deciban.kernels.counting import numbered
+from deciban.kernels.strings import mixed
 
 #: The keys of a column's "cells" statistic.
 FILLED, MISSING = 0, 1
@@ -49,17 +52,33 @@ class Discrete(Likelihood):
         counts, which = self.counts_of(cells)
         return Scores(log_ratios(counts, self.totals, self.m).take(which, 0), counts.any(axis=1)[which])
 
+    def _left_out(self, cells: Any, held: Held) -> tuple[Scores, Positions]:
+        """Scores for each distinct case of value, class and copies, and which case each row is."""
+        counts, which = self.counts_of(cells)
+        cases = mixed((which * self.classes + held.codes).view(np.uint64), held.copies.view(np.uint64))
+        firsts, numbers = numbered(cases)
+        counts, copies, own = (
+            counts[which[firsts]],
+            held.copies[firsts],
+            (np.arange(len(firsts)), held.codes[firsts]),
+        )
+        totals = np.tile(self.totals, (len(firsts), 1))
+        counts[own] = np.maximum(counts[own] - copies, 0)
+        totals[own] = np.maximum(totals[own] - copies, 0)
+        known = counts.sum(axis=1) > 1e-9 * copies
+        return Scores(log_ratios(counts, totals, self.m) * known[:, None], known), numbers
+
     def weighted(self, cells: Any, weights: Floats, held: Held | None = None) -> Scores:
         if held is None:
             return super().weighted(cells, weights)
-        counts, which = self.counts_of(cells)
-        # Classes run down, so that the sums over them are of long rows.
-        counts, own = counts.T.take(which, 1), (held.codes, np.arange(len(which)))
-        totals = np.repeat(self.totals[:, None], len(which), axis=1)
-        counts[own] = np.maximum(counts[own] - held.copies, 0)
-        totals[own] = np.maximum(totals[own] - held.copies, 0)
-        known = counts.sum(axis=0) > 1e-9 * held.copies
-        return Scores((log_ratios(counts.T, totals.T, self.m).T * (weights[0] * known)).T, known)
+        (logs, known), which = self._left_out(cells, held)
+        return Scores((weights[0] * logs).take(which, 0), known[which])
+
+    def channels(self, cells: Any, held: Held, candidates: Codes) -> tuple[NDArray[np.float32], Mask]:
+        (logs, known), which = self._left_out(cells, held)
+        return logs.astype(np.float32).take(which[:, None] * self.classes + candidates)[:, :, None], known[
+            which
+        ]
 
     def left_out_losses(
         self, rows: Floats, codes: Codes, own: Floats, everyone: Floats, copies: float
