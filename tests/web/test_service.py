@@ -132,6 +132,7 @@ def test_a_number_names_the_class_that_a_file_spelt_so(tmp_path):
         ("predict", b"[]", 422, "rows"),
         ("predict", b'{"rows": ["a"], "threshold": 2}', 422, "threshold"),
         ("predict", json.dumps({"rows": [""] * (limits.ROWS + 1)}).encode(), 413, "10,000"),
+        ("learn", json.dumps({"rows": [], "labels": [], "ids": [[]] * 10**6}).encode(), 413, "ids has"),
         ("explain", b'{"row": "late", "against": "nobody"}', 422, "nobody"),
         ("learn", b'{"rows": ["a", "b"], "labels": [1]}', 422, "labels"),
         ("learn", b'{"rows": ["a"], "labels": [null]}', 422, "labels[0]"),

@@ -62,11 +62,13 @@ def labels_for(model: Model, given: Sequence[Any]) -> list[Label]:
     return [found[repr(each)] for each in given]
 
 
-def check_size(rows: Sequence[Any], classes: int = 1) -> None:
-    most = min(limits.ROWS, max(limits.PROBABILITIES // max(classes, 1), 1))
+def check_size(rows: Sequence[Any], classes: int) -> None:
+    """An answer holds a probability for each row and class."""
+    most = max(limits.PROBABILITIES // max(classes, 1), 1)
     if len(rows) > most:
-        why = f" for a model of {classes:,} classes" if most < limits.ROWS else ""
-        raise HTTPException(413, f"The limit{why} is {most:,} rows a request, but there are {len(rows):,}.")
+        raise HTTPException(
+            413, f"With {classes:,} classes the limit is {most:,} rows, but there are {len(rows):,}."
+        )
 
 
 def check_length(row: Any, classes: int) -> None:

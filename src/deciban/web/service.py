@@ -131,7 +131,6 @@ def explain(request: Request, body: Explain) -> Response:
 
 
 def _examples(model: Model, body: Update) -> dict[str, Any]:
-    check_size(body.rows)
     for name, values in (("labels", body.labels), ("ids", body.ids)):
         if values is not None and len(values) != len(body.rows):
             raise InputError(

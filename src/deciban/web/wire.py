@@ -14,7 +14,7 @@ from fastapi import APIRouter, FastAPI, Security
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
@@ -22,8 +22,10 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from deciban.core.decisions import STATUSES, Decisions
+from deciban.core.display import listed
 from deciban.core.labels import Label
 from deciban.errors import DecibanError, InputError
+from deciban.web import limits
 from deciban.web.rows import name_of
 
 _REFUSALS = {
@@ -100,13 +102,27 @@ def reply_decisions(found: Decisions) -> Response:
     return Response(content, media_type="application/json")
 
 
+def _check_lengths(given: dict[str, Any]) -> None:
+    """pydantic reports every bad item, and a million reports take gigabytes. A row is never looked into."""
+    for name, value in [("The body", given), *given.items()]:
+        if name != "row" and isinstance(value, list | dict) and len(value) > limits.ROWS:
+            raise HTTPException(413, f"{name} has {len(value):,} items, but the limit is {limits.ROWS:,}.")
+
+
 def parse(shape: type[BaseModel], body: bytes) -> BaseModel:
     try:
-        return shape.model_validate_json(body.removeprefix(codecs.BOM_UTF8))
+        given = from_json(body.removeprefix(codecs.BOM_UTF8), cache_strings="keys")
+    except ValueError as error:
+        raise HTTPException(400, f"The body is not valid JSON in UTF-8: {error}.") from None
+    if not isinstance(given, dict):
+        raise HTTPException(
+            422, f"The body must be a JSON object, with the fields {listed(shape.model_fields)}."
+        )
+    _check_lengths(given)
+    try:
+        return shape.model_validate(given)
     except ValidationError as error:
         first = error.errors(include_input=False, include_url=False)[0]
-    if first["type"] == "json_invalid":
-        raise HTTPException(400, f"The body is not valid JSON in UTF-8: {first['ctx']['error']}.")
     # Below a field and a place in its list, pydantic names the members of a union.
     steps = [
         step
@@ -114,8 +130,9 @@ def parse(shape: type[BaseModel], body: bytes) -> BaseModel:
         if depth == 0 or isinstance(step, int) or first["type"] in _BY_NAME
     ]
     place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
-    fields = ", ".join(shape.model_fields)
-    raise HTTPException(422, f"{place.lstrip('.') or 'The body'}: {first['msg']}. The fields are: {fields}.")
+    raise HTTPException(
+        422, f"{place.lstrip('.')}: {first['msg']}. The fields are {listed(shape.model_fields)}."
+    )
 
 
 def _handler(endpoint: Callable[..., Any]) -> Callable[[Request], Awaitable[Response]]:
