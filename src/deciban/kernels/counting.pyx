@@ -70,7 +70,7 @@ cdef int spell(Spellings* names, Scanner scanner, Py_ssize_t token) except -1 no
     reserve(&names.ends, 8 * names.count + 8)
     reserve(&names.data, names.size + size + 1)
     if size:
-        memcpy(names.data.data + names.size, scanner.text.data + start, size)
+        memcpy(names.data.data + names.size, scanner.folded.text.data + start, size)
     names.size += size
     (<uint64_t*>names.keys.data)[names.count] = key
     (<int64_t*>names.ends.data)[names.count] = names.size

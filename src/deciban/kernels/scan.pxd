@@ -1,5 +1,6 @@
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
+from deciban.kernels.folding cimport Folded
 from deciban.kernels.machine cimport Buffer
 from deciban.kernels.strings cimport Strings
 
@@ -29,19 +30,17 @@ cdef class Rows:
 cdef class Scanner:
     cdef Rows rows
     cdef Recipe recipe
-    cdef Buffer source, text, roles, starts, ends, codes, places, seen
+    cdef Folded folded
+    cdef Buffer source, starts, ends, codes, places, seen
     cdef Buffer found[VIEWS]
     # The features of the row that was read last, in order of appearance.
     cdef uint64_t* keys[VIEWS]
     cdef Py_ssize_t sizes[VIEWS]
-    cdef Py_ssize_t tokens, text_size, letters
-    cdef bint unspaced
+    cdef Py_ssize_t tokens, letters
 
     cdef int read(self, Py_ssize_t row) except -1 nogil
     cdef int read_views(self, Py_ssize_t row, int views) except -1 nogil
     cdef int keep_distinct(self, int view) except -1 nogil
-    cdef int fold(self, const uint8_t* source, Py_ssize_t size, bint normal) except -1 nogil
-    cdef int fold_in_python(self, const uint8_t* source, Py_ssize_t size) except -1
     cdef int make_room(self, Py_ssize_t tokens) except -1 nogil
     cdef int split(self) except -1 nogil
     cdef int copy_tokens(self, Py_ssize_t row) except -1 nogil
