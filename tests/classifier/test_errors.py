@@ -203,3 +203,11 @@ def test_files(opener, tmp_path):
         with pytest.raises(kind) as caught:
             opener(path)
         assert isinstance(caught.value, DecibanError)
+
+
+def test_partial_fit_follows_set_params_or_says_why_not():
+    classifier = Classifier(plain=True).partial_fit(X, Y).set_params(alpha=5, priors={"spam": 0.1})
+    expected = Classifier(**classifier.get_params()).fit(X, Y, [2, 2]).predict_proba(X)
+    assert classifier.partial_fit(X, Y).predict_proba(X) == pytest.approx(expected)
+    refused("ngrams", classifier.set_params(ngrams=2).partial_fit, X, Y)
+    refused("n_jobs", classifier.set_params(n_jobs="all").predict, X)

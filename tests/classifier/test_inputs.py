@@ -158,8 +158,14 @@ def test_every_matrix_gives_the_same_model(container, plain):
 @either_mode
 @pytest.mark.parametrize(
     "X",
-    [table()["note"], pd.DataFrame(table()), pl.DataFrame(table()), pa.table(table()), np.eye(ROWS, 3)]
-    + [sp.csr_array(np.eye(ROWS, 3))],
+    [
+        table()["note"],
+        pd.DataFrame(table()),
+        pl.DataFrame(table()),
+        pa.table(table()),
+        np.eye(ROWS, 3),
+        sp.csr_array(np.eye(ROWS, 3)),
+    ],
     ids=lambda X: type(X).__module__,
 )
 def test_no_rows_give_no_answers(X, plain):

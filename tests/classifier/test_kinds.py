@@ -81,6 +81,30 @@ def test_kinds_do_not_depend_on_the_batches(kind, make, rows):
     assert parts.predict_proba(X) == pytest.approx(whole.predict_proba(X), abs=1e-9)
 
 
+def test_decimals_in_strings_are_numbers():
+    X, y = rows_with("c", lambda draw, _: f"{draw.gauss(0, 9):.2f}", 40)
+    expected = Classifier().fit(X.astype(float), y).predict_proba(X)
+    assert (Classifier().fit(X, y).predict_proba(X) == expected).all()
+
+
+def test_named_counts_are_one_multinomial_and_keep_their_names():
+    X, y = pd.DataFrame({"pears": [0, 2, 1, 3], "apples": [3, 1, 2, 0], "shop": "one"}), list("abab")
+    classifier = Classifier(plain=True, likelihood={"apples": "multinomial", "pears": "multinomial"}).fit(
+        X, y
+    )
+    counts = sp.csr_array(X[["pears", "apples"]].to_numpy())
+    assert classifier.predict_proba(X) == pytest.approx(
+        Classifier(plain=True).fit(counts, y).predict_proba(counts)
+    )
+    assert [term["feature"] for term in classifier.explain(X.iloc[1]).evidence] == ["apples", "pears"]
+
+
+def test_a_kind_that_only_an_unlabelled_row_shows_is_left_open():
+    classifier = Classifier().fit({"a": [None, None], "b": [1, 2]}, ["spam", "ham"])
+    classifier.partial_fit([{"a": 1}, {"b": 2}], [None, "ham"])
+    assert classifier.predict([{"a": 1, "b": 2}])[0] == "ham"
+
+
 def test_sentences_are_text_even_if_they_are_stored_as_categories():
     X, y = rows_with("c", lambda draw, _: " ".join(word(draw) for _ in range(9)), 30)
     assert Classifier().fit(X.astype({"c": "category"}), y).model_.kinds()["c"] == "text"

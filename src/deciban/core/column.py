@@ -123,7 +123,7 @@ class Column:
         """This column after rows were taken out: None if it has none left."""
         if "cells" not in self.statistics or not len(self.statistics["cells"].table):
             return None
-        if self.filled or not self.open:
+        if self.filled or not (self.open or (self.used and len(self.statistics) == 1)):
             return self
         return Column(self.name, None, statistics={"cells": self.statistics["cells"]})
 

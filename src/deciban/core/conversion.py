@@ -20,6 +20,7 @@ from deciban.kernels import strings
 
 _EPOCH = datetime.datetime(1970, 1, 1)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_DECIMAL = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?(e[-+]?\d\d?)?")
 
 
 def spelled(value: Any) -> str:
@@ -115,7 +116,8 @@ def _from_numpy(values: Any, column: str, as_strings: bool) -> Cells:
         names = [None if is_missing(value) else spelled(value) for value in distinct]
         return Texts(strings.from_objects(names).take(places.astype(np.int64)), kind == "b")
     if kind in "iuf":
-        return Numbers(np.asarray(values, np.float64))
+        with np.errstate(over="ignore"):
+            return Numbers(np.asarray(values, np.float64))
     if kind == "M" and not as_strings:
         return Dates((values.astype("datetime64[s]") - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
     if kind == "m":
@@ -230,6 +232,15 @@ def dates_in(texts: Texts, column: str) -> Dates | None:
         return Dates(_parsed(texts, column, "date"))
     except InputError:
         return None
+
+
+def spells_measurements(texts: Texts) -> bool:
+    """Whether these are decimals of many values, as the csv module gives. Whole numbers may be codes."""
+    filled = np.flatnonzero(~texts.missing())
+    if len(filled) < 20 or not all(_DECIMAL.fullmatch(texts.strings[row] or "") for row in filled):
+        return False
+    some = {texts.strings[row] or "" for row in filled[:100]}
+    return len(some) >= 15 and any("." in text for text in some)
 
 
 def _unsuited(cells: Cells, column: str, kind: str) -> InputError:

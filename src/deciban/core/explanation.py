@@ -39,6 +39,10 @@ class Part(NamedTuple):
         return 10 * self.log_odds / math.log(10)
 
 
+def _decibans(part: Part) -> str:
+    return f"{part.decibans:{'+.1f' if abs(part.decibans) < 1e6 else '+.2g'}} db"
+
+
 @dataclass(frozen=True, repr=False)
 class Explanation(Decision):
     """A decision with its reasons. `prior` and the `evidence` add up to `log_odds`, and so do `prior` and `parts`."""
@@ -87,7 +91,7 @@ class Explanation(Decision):
         lines = self._lines()
         width = min(max(len(line.text) for line in lines), 40)
         rows = [
-            f"  {line.text[:width]:<{width}}  x{line.factor:<9.3g} {line.decibans:+6.1f} db" for line in lines
+            f"  {line.text[:width]:<{width}}  x{line.factor:<9.3g} {_decibans(line):>9}" for line in lines
         ]
         unknown = [f"  unknown: {', '.join(self.unknown[:MOST_SHOWN])}"] * bool(self.unknown)
         return "\n".join(printable(line) for line in [self._headline(), *rows, *unknown])
@@ -104,7 +108,7 @@ class Explanation(Decision):
 
         rows = "".join(
             f"<tr><td>{html.escape(printable(line.text))}</td>{bar(-line.log_odds, '#d55e00', 'right')}"
-            f"{bar(line.log_odds, '#0072b2', 'left')}<td>&times;{line.factor:.3g}</td><td>{line.decibans:+.1f} db</td></tr>"
+            f"{bar(line.log_odds, '#0072b2', 'left')}<td>&times;{line.factor:.3g}</td><td>{_decibans(line)}</td></tr>"
             for line in lines
         )
         unknown = f"<p>Unknown: {html.escape(printable(', '.join(self.unknown)))}</p>" * bool(self.unknown)
@@ -140,6 +144,11 @@ def explain(
     parts: list[Part] = []
     for name, cells, _ in batch.given([name for name in batch.columns if name in ready]):
         found, words = ready[name].explain_weighted(cells, scorer.weights[name])
+        if sources := scorer.tally.columns[name].sources:
+            # Counts go by their numbers, but here those stand for named columns.
+            named = {str(at): source for at, source in enumerate(sources)}
+            found = [replace(term, feature=named.get(term.feature, term.feature)) for term in found]
+            words = [word._replace(text=named[word.text]) for word in words]
         found, sums = [_in_order(term, scorer.order) for term in found], [0.0] * len(words)
         for term in found:
             for at in term.covers:

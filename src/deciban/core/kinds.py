@@ -78,7 +78,8 @@ def verdict(name: str, rows: float, values: int, look: Callable[[], Look], alone
     if rows >= 20 and values >= 0.98 * rows:
         return "text" if is_prose or cells.shares_words(rows) else "identifier"
     repeats = (few and length <= 4) or (values <= min(rows / 10, 1000) and length <= 5)
-    return "category" if repeats or is_code or length <= 1.5 else "text"
+    single_words = length <= 1.5 and not (is_prose and values == rows)
+    return "category" if repeats or is_code or single_words else "text"
 
 
 def is_short(cells: Texts) -> bool:
@@ -117,6 +118,6 @@ def numbers_the_rows(cells: Numbers) -> bool:
     values = cells.values
     return (
         len(values) >= 100
-        and bool(np.ptp(values) < 1.5 * len(values))
+        and bool(values.max() < values.min() + 1.5 * len(values))
         and len(np.unique(values)) == len(values)
     )

@@ -14,6 +14,9 @@ from deciban.core.table import SEEN, Floats, Mask
 from deciban.core.tally import Tally
 from deciban.errors import InputError
 
+#: The other views repeat what the words say, many times over, so their features are worth less.
+_WORTH = {"pairs": 0.5, "gapped": 0.2, "grams": 0.1, "long_grams": 0.1}
+
 
 def information(counts: Counts, classes: int) -> Floats:
     """What each feature says about the class: the sum of k_c log(p_c / s_c), smoothed."""
@@ -54,7 +57,10 @@ def pruned(
     tables = {(n, view): t for n, c in columns.items() if c.kind != "date" for view, t in c.tables().items()}
     kept = {key: _common(counts, min_count, seen_since, spare) for key, counts in tables.items()}
     if max_features is not None and sum(int(mask.sum()) for mask in kept.values()) > max_features:
-        worth = [np.where(kept[key], information(t, len(tally.labels)), -np.inf) for key, t in tables.items()]
+        worth = [
+            np.where(kept[name, view], _WORTH.get(view, 1) * information(counts, len(tally.labels)), -np.inf)
+            for (name, view), counts in tables.items()
+        ]
         best = np.zeros(sum(map(len, worth)), bool)
         best[np.argsort(-np.round(np.concatenate(worth), 9), kind="stable")[:max_features]] = True
         kept = dict(zip(tables, np.split(best, np.cumsum([len(part) for part in worth])[:-1]), strict=True))

@@ -12,7 +12,15 @@ from deciban.core import kinds
 from deciban.core.batch import Batch
 from deciban.core.cells import Cells, Dates, Numbers, Texts, Tokens
 from deciban.core.column import STRING_KINDS, Column
-from deciban.core.conversion import as_kind, as_numbers, cells_of, dates_in, holds_whole_numbers, matrix_of
+from deciban.core.conversion import (
+    as_kind,
+    as_numbers,
+    cells_of,
+    dates_in,
+    holds_whole_numbers,
+    matrix_of,
+    spells_measurements,
+)
 from deciban.core.display import listed, quoted
 from deciban.core.inputs import Input, as_input
 from deciban.core.settings import SUITS, Settings
@@ -98,7 +106,7 @@ def _cells(X: Input, column: Column, learning: bool) -> Cells | None:
         kind = "category" if column.open and learning else column.kind or "category"
         return as_kind(X.columns[column.name], column.name, kind)
     sources = () if X.form == "sparse" else column.sources
-    if not (X.columns.keys() & set(sources) if sources else X.columns):
+    if not (X.columns.keys() & set(sources) if sources else X.matrix is not None):
         return None
     cells = matrix_of(_stacked(X, list(sources)) if sources else X.matrix, column.name)
     if cells.width != column.width:
@@ -172,6 +180,8 @@ def _inferred(name: str, cells: Cells, X: Input, alone: bool, likelihood: object
             return Column(name, "category")
         if dates_in(cells, name):
             return Column(name, "date")
+        if spells_measurements(cells):
+            return Column(name, "number")
         # A likelihood that was named for all columns is meant for the only one.
         if alone and isinstance(likelihood, str) and "number" not in SUITS[likelihood]:
             return _as_named(name, cells, likelihood)
@@ -204,6 +214,18 @@ def _under_one_name(
     )
 
 
+def _grouped(new: dict[str, Column], settings: Settings) -> dict[str, Column]:
+    """Numbers for which one likelihood of counts is named, as one column: a share of one count is always 1."""
+    groups: dict[str | None, list[str]] = {}
+    for name in sorted(new):
+        if new[name].kind == "counts" and settings.named_for(name) != "bernoulli":
+            groups.setdefault(settings.named_for(name), []).append(name)
+    for first, *others in groups.values():
+        new[first] = Column(first, "counts", width=1 + len(others), sources=(first, *others))
+        new = {name: column for name, column in new.items() if name not in others}
+    return new
+
+
 def _new_columns(X: Input, columns: Columns, settings: Settings) -> dict[str, Column]:
     name = settings.likelihood if isinstance(settings.likelihood, str) else settings.named_for("counts")
     counted = name is not None and "counts" in SUITS[name]
@@ -229,7 +251,7 @@ def _new_columns(X: Input, columns: Columns, settings: Settings) -> dict[str, Co
         possible = {kind for c in new.values() for kind in (STRING_KINDS if c.open else [c.kind]) if kind}
         if possible and not possible & set(SUITS[settings.likelihood]):
             return _under_one_name(new, natural, X, settings.likelihood)
-    return new
+    return _grouped(new, settings)
 
 
 def for_learning(

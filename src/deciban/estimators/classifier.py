@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import threading
 import warnings
@@ -77,6 +78,17 @@ def _input_names(model: Model) -> list[str]:
     return sorted(names, key=lambda name: places.get(name, len(places)))
 
 
+def _following(model: Model, settings: Settings) -> Model:
+    """A copy of the model under parameters that `set_params` may have changed since it began."""
+    for name in ("plain", "likelihood", "ignore", "ngrams"):
+        if getattr(settings, name) != getattr(model.settings, name):
+            raise InputError(f"{name} has changed since the first rows were learnt. Use fit to start again.")
+    model = model.copy() if settings.alpha == model.settings.alpha else model.adjusted(settings.smoothing)
+    if (settings.alpha, settings.priors) != (model.settings.alpha, model.settings.priors):
+        model.settings = dataclasses.replace(model.settings, alpha=settings.alpha, priors=settings.priors)
+    return model
+
+
 def _declare(model: Model, classes: Iterable[Label]) -> None:
     """Note the classes that have no rows yet."""
     coming = {*model.meta.pop("classes", ()), *classes} - set(model.classes)
@@ -142,11 +154,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
             setattr(self, name, getattr(settings, name))
         return self
 
-    def _settings(self) -> Settings:
+    def _threads(self) -> int | None:
         if self.n_jobs is not None and (not isinstance(self.n_jobs, int | np.integer) or self.n_jobs == 0):
             raise InputError(
                 f"n_jobs must be a number of threads, or -1 for one a core; got {self.n_jobs!r}."
             )
+        return self.n_jobs
+
+    def _settings(self) -> Settings:
         return Settings(self.plain, self.likelihood, self.ignore, self.alpha, self.priors, self.ngrams)
 
     def __sklearn_tags__(self) -> Any:
@@ -168,7 +183,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             raise NotFittedError(
                 "This Classifier is not fitted yet. Call fit or partial_fit first."
             ) from None
-        model.threads = self.n_jobs
+        model.threads = self._threads()
         return model
 
     def _reading(self) -> AbstractContextManager[Model]:
@@ -178,11 +193,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return _TURNS.setdefault(self, threading.RLock())
 
     @contextmanager
-    def _updating(self, start: bool = False) -> Iterator[Model]:
+    def _updating(self, learning: bool = False) -> Iterator[Model]:
         """A copy to change, which then takes the model's place: a reader sees it before or after."""
         with self._turn():
-            fresh = start and not self.__sklearn_is_fitted__()
-            model = Model(self._settings(), self.n_jobs) if fresh else self._whole().copy()
+            if learning and not self.__sklearn_is_fitted__():
+                model = Model(self._settings(), self._threads())
+            else:
+                model = _following(self._whole(), self._settings()) if learning else self._whole().copy()
             yield model
             self.model_ = model
 
@@ -232,7 +249,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         `y`, `sample_weight` and `ids` may each name a column of `X`.
         With `max_memory`, the rarest features are pruned to keep the process within that many bytes.
         """
-        training = Training(self._settings(), self.n_jobs, max_memory)
+        training = Training(self._settings(), self._threads(), max_memory)
         names: list[str] = []
         for lot in lots(X, y, sample_weight, ids, training.budget.for_chunk):
             rows = lot.X
@@ -262,7 +279,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         With `ids`, a row that was learnt before is skipped, or moved if its label has changed.
         """
         declared = [] if classes is None else encode(classes)[0]
-        with self._updating(start=True) as model:
+        with self._updating(learning=True) as model:
             check_one_type([*model.classes[:1], *declared])
             if model.settings.ignore and not model.tally.labels:
                 X = as_input(X, is_tabular({}, model.settings))

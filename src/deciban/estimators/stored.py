@@ -36,7 +36,7 @@ class StoredClassifier(Classifier):
         return self._file.reading()
 
     @contextmanager
-    def _updating(self, start: bool = False) -> Iterator[Model]:
+    def _updating(self, learning: bool = False) -> Iterator[Model]:
         with self._file.updating() as model:
             yield model
 

@@ -38,6 +38,9 @@ class Constant(Likelihood):
     def _score_by_folds(self, cells: Any, held: Held) -> Scores:
         return self.score(cells)
 
+    def first_weights(self, fitting: bool) -> Floats:
+        return np.zeros(1)
+
     def chance(self, cells: Any, codes: Codes) -> Floats:
         return np.ones(len(codes))
 

@@ -21,6 +21,8 @@ from deciban.core.table import Codes, Floats, Positions
 RANKS = 256
 #: Widths of the Gaussian that smooths, in 256ths of the range of ranks.
 WIDTHS = (0, 1, 2, 4, 8, 16, 32, 64)
+#: What each narrower width must gain, in nats. A width that won by luck would make noise look like evidence.
+PRICES = 2.0 * np.arange(len(WIDTHS))[::-1, None]
 
 
 class Histogram(Discrete):
@@ -108,12 +110,13 @@ class Histogram(Discrete):
         return counts[self.counts_of(cells)[1], codes] / np.maximum(self.totals[codes], 1e-300)
 
     def choose_smoothing(self, copies: float) -> Mapping[str, Any]:
-        ranks, codes = np.nonzero(self._counts)
+        ranks, owners = np.nonzero(self._counts)
         gaps = np.flatnonzero(self.missing)
         smoothed = np.array([np.vstack([self._smoothed(width), self.missing]) for width in WIDTHS])
-        ranks, codes = np.append(ranks, np.full(len(gaps), len(self._counts))), np.append(codes, gaps)
+        ranks = np.append(ranks, np.full(len(gaps), len(self._counts)))
+        codes = np.append(owners, gaps).astype(np.int32)
         own, everyone = smoothed[:, ranks, codes], smoothed.sum(axis=2)[:, ranks]
-        losses = self.left_out_losses(own[0], codes, own, everyone, copies)
+        losses = self.left_out_losses(own[0], codes, own, everyone, copies) + copies * PRICES
         width, m = np.unravel_index(losses.argmin(), losses.shape)
         return {"width": WIDTHS[width], "m": float(copies * M_CHOICES[m])}
 
