@@ -3,7 +3,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
-PIP := "$(BIN)/python" -m pip --quiet --disable-pip-version-check
+PIP := "$(BIN)/python" -m pip -qq --disable-pip-version-check
 KERNELS := $(wildcard $(addprefix src/deciban/kernels/*.,pyx pxd h))
 TICKET := My card was charged twice and the refund never came
 

@@ -9,7 +9,7 @@ cd "$scratch"
 mkdir project
 git -C "$root" ls-files -z --cached --others --exclude-standard | tar -C "$root" --null -T - -c | tar -C project -x
 
-python3 -m pip --quiet --disable-pip-version-check install --root-user-action=ignore --target tools uv
+python3 -m pip -qq --disable-pip-version-check install --target tools uv
 uv() { "$scratch/tools/bin/uv" --quiet "$@"; }
 
 export UV_PYTHON_DOWNLOADS=never OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1

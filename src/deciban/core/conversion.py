@@ -62,7 +62,7 @@ def _has_a_spelling(value: Any) -> bool:
     """As a string or a date has, and a UUID, an enum's member or an interval."""
     if isinstance(value, Sized | Complex):
         return isinstance(value, str | Real)
-    return type(value).__str__ is not object.__str__
+    return any("__str__" in vars(base) for base in type(value).__mro__[:-1])
 
 
 def _from_list(values: list[Any] | tuple[Any, ...], column: str, as_strings: bool) -> Cells:
@@ -197,7 +197,7 @@ def cells_of(raw: Any, column: str, as_strings: bool = False) -> Cells:
             if not isinstance((array := pa.array(raw)).type, pa.BaseExtensionType):
                 return _from_arrow(array, column, as_strings)
         return _from_list(raw.tolist(), column, as_strings)
-    if library == "polars" and raw.dtype.is_object():
+    if library == "polars" and str(raw.dtype) == "Object":
         return _from_list(raw.to_list(), column, as_strings)
     if library in ("pyarrow", "polars"):
         return _from_arrow(raw.to_arrow() if library == "polars" else raw, column, as_strings)
@@ -237,9 +237,9 @@ def dates_in(texts: Texts, column: str) -> Dates | None:
 def spells_measurements(texts: Texts) -> bool:
     """Whether these are decimals of many values, as the csv module gives. Whole numbers may be codes."""
     filled = np.flatnonzero(~texts.missing())
-    if len(filled) < 20 or not all(_DECIMAL.fullmatch(texts.strings[row] or "") for row in filled):
+    if len(filled) < 20 or not all(_DECIMAL.fullmatch(texts.strings[row] or "") for row in map(int, filled)):
         return False
-    some = {texts.strings[row] or "" for row in filled[:100]}
+    some = {texts.strings[row] or "" for row in filled[:100].tolist()}
     return len(some) >= 15 and any("." in text for text in some)
 
 
