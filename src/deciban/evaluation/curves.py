@@ -125,8 +125,9 @@ def _platt(counts: Ints) -> Curve:
     level = np.log(weights[outcomes == 1].sum() / weights[outcomes == 0].sum())
     fits = [(loss(np.full(len(points), level)), np.full(len(knots), level))]
     for used in ([0, 1], [0], [1]) if len(points) > 1 else ():
-        regression = LogisticRegression(C=1e4, tol=1e-10, max_iter=500)
-        regression.fit(np.tile(terms[:, used], (2, 1)), outcomes, sample_weight=weights)
+        # Heavy rows make the penalty faint. The parameter for that has two names in scikit-learn's versions.
+        regression = LogisticRegression(tol=1e-10, max_iter=500)
+        regression.fit(np.tile(terms[:, used], (2, 1)), outcomes, sample_weight=1e4 * weights)
         if (regression.coef_ >= 0).all():
             odds = regression.decision_function
             fits.append((loss(odds(terms[:, used])), odds(at_knots[:, used])))

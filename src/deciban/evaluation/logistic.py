@@ -77,7 +77,9 @@ class Logistic:
             # The solver stops close enough; and many classes with few rows each are no mistake here.
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "(?i).*(line search|unique classes)")
-            regression.set_params(C=10.0**power).fit(features[fold.train], truth)
+            # From scikit-learn 1.10, the penalty is given as alpha = 1 / C.
+            penalty = {"alpha": 10.0**-power} if hasattr(regression, "alpha") else {"C": 10.0**power}
+            regression.set_params(**penalty).fit(features[fold.train], truth)
         probabilities[:, present] = regression.predict_proba(features[fold.test])
         return probabilities
 
