@@ -182,6 +182,12 @@ def test_negative_counts(plain):
     refused("'age'", poisson.fit(X, Y).predict, {**X, "age": [1, -1]})
 
 
+def test_a_number_does_not_join_classes_that_are_booleans():
+    classifier = Classifier().fit(X, [True, False]).partial_fit(X, [1, 0], classes=[0, 1])
+    refused("numbers and booleans", classifier.partial_fit, X, [1, 2])
+    assert repr(classifier.classes_.tolist()) == "[False, True]"
+
+
 def test_priors_are_checked_against_declared_classes():
     refused("'Spam'", Classifier(priors={"Spam": 0.1}).partial_fit, X, Y, classes=Y)
 

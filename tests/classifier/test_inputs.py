@@ -89,6 +89,11 @@ TABLES = {
     "structured": lambda c: pd.DataFrame(c).to_records(index=False),
     "numpy scalars": lambda c: {**c, "when": list(np.array(c["when"], "datetime64[ns]"))},
     "decimals": lambda c: {**c, "size": [None if v is None else Decimal(v) for v in c["size"]]},
+    "untidy strings": lambda c: {
+        **c,
+        "colour": [v and " " * (row % 2) + v for row, v in enumerate(c["colour"])],
+        "member": [None if v is None else str(v) for v in c["member"]],
+    },
     "iso dates": lambda c: {**c, "when": [v and v.isoformat() for v in c["when"]]},
 }
 

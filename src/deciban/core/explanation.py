@@ -104,7 +104,8 @@ class Explanation(Decision):
 
         def bar(value: float, colour: str, side: str) -> str:
             size = 120 * min(value / longest, 1) if value > 0 else 0
-            return f'<td style="padding:0"><div style="width:{size:.0f}px;height:1em;background:{colour};float:{side}"></div></td>'
+            style = f"width:{size:.0f}px;height:1em;background:{colour};float:{side}"
+            return f'<td style="padding:0"><div style="{style}"></div></td>'
 
         rows = "".join(
             f"<tr><td>{html.escape(printable(line.text))}</td>{bar(-line.log_odds, '#d55e00', 'right')}"

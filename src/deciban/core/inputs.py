@@ -85,7 +85,7 @@ def _sequence(rows: list[Any], tabular: bool) -> Input:
                 f"Each row of X must be a string, a list or a dict, but one is {quoted(first)}."
             )
         return _array(np.empty(len(rows)))  # one number a row: refused for its shape
-    lists = [row for row in rows if isinstance(row, list | tuple) or getattr(row, "ndim", 0)]
+    lists = [row for row in rows if isinstance(row, list | tuple) or np.ndim(row) > 0]
     if not tabular and all(isinstance(token, str) for row in lists[:100] for token in row):
         return Input("text", len(rows), {"text": rows})
     if len(lists) < len(rows) or len({len(row) for row in lists}) > 1:

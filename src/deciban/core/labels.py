@@ -40,10 +40,12 @@ def as_label(value: Any) -> Label:
 
 
 def check_one_type(labels: Iterable[Label]) -> None:
-    examples = {isinstance(label, str): label for label in labels}
+    sorts = {str: "strings", bool: "booleans"}
+    examples = {sorts.get(type(label), "numbers"): label for label in labels}
     if len(examples) > 1:
         raise InputTypeError(
-            f"The labels mix strings and numbers, such as {listed(examples.values())}. Give them all one type."
+            f"The labels mix {' and '.join(sorted(examples, reverse=True))}, such as {listed(examples.values())}. "
+            "Give them all one type."
         )
 
 

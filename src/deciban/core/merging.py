@@ -45,9 +45,9 @@ def merged_settings(first: Settings, ours: Tally, second: Settings, theirs: Tall
     named: dict[str, str] = {}
     usual = replace(first, likelihood=None)
     for settings, tally in ((first, ours), (second, theirs)):
-        for name in tally.used:
-            kind = tally.columns[name].kind
-            assert kind is not None
+        for name, column in tally.columns.items():
+            if not (kind := column.kind) or not column.used:
+                continue
             chosen, both = settings.likelihood_for(name, kind), name in ours.used and name in theirs.used
             if both and (pair := {first.likelihood_for(name, kind), second.likelihood_for(name, kind)}) != {
                 chosen

@@ -192,7 +192,7 @@ class Moments:
                 or not -reach <= low < low + limbs.shape[2] <= reach
             ):
                 raise damaged
-            blocks.append(Wide(np.require(limbs, requirements="CA"), low).trimmed())
+            blocks.append(Wide(np.require(limbs, requirements=["C", "A"]), low).trimmed())
         moments = cls(tuple(blocks))
         if not moments.possible or moments.weights[classes:].any():
             raise damaged

@@ -90,7 +90,7 @@ def fit(problem: Problem, earlier: Quadratic, start: Floats, bounded: Mask) -> Q
     point = earlier.point
     if len(problem.channels) >= 4000:
         # Most of the way can be found on a few of the rows.
-        some = Problem(*(np.ascontiguousarray(part[::6]) for part in problem))
+        some = Problem._make(np.ascontiguousarray(part[::6]) for part in problem)
         point = fit(some._replace(row_weights=6 * some.row_weights), earlier, start, bounded).point
 
     def penalty(point: Floats) -> float:

@@ -104,7 +104,8 @@ class Sample:
         if self.nbytes <= size and len(self.sketch.table) <= rows:
             return self
         whole, keys = self._gathered(copy=False), self.sketch.table.keys
-        kept = max(int(min(np.cumsum(whole.parts[0].batch.work()).searchsorted(size, "right"), rows)), 2)
+        fitting = int(np.cumsum(whole.parts[0].batch.work()).searchsorted(size, "right"))
+        kept = max(int(min(fitting, rows)), 2)
         if kept >= len(keys) or not keys[kept]:
             return whole
         return Sample(self.sketch.cut(keys[kept] - np.uint64(1)), whole.parts).detached()

@@ -55,7 +55,7 @@ def text_column(columns: Columns) -> str | None:
 
 def _aligned(X: Input, columns: Columns, settings: Settings) -> Input:
     """Unnamed input under the model's names."""
-    if X.name in columns:
+    if X.name is not None and X.name in columns:
         return X._replace(columns={X.name: X.columns["text"]})
     if not columns or not (X.size or X.columns) or (X.form == "text" and "text" in columns):
         return X

@@ -211,7 +211,8 @@ class Table:
     def plus(self, other: Table, epochs: tuple[int, int] = (0, 0)) -> Table:
         if not any(epochs) and not (len(self) and len(other)):
             return self if len(self) else other
-        return Table(*cells.combined(self, other, 1, *epochs), names=_all_names([self, other]))
+        keys, classes, values, residues, marks = cells.combined(self, other, 1, *epochs)
+        return Table(keys, classes, values, residues, marks, _all_names([self, other]))
 
     def minus(self, other: Table) -> Table:
         left = cells.combined(self, other, -1)

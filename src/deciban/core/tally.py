@@ -78,7 +78,7 @@ class Tally:
 
     def kinds(self) -> dict[str, str]:
         """The kind of each column of the input, as far as it is known."""
-        found = {}
+        found: dict[str, str] = {}
         for name, column in self.columns.items():
             if column.kind is not None:
                 found |= dict.fromkeys(column.sources, "number") or {name: column.kind}
@@ -177,11 +177,11 @@ class Tally:
         """`flat` is as in `Counts.plus`."""
         ours = self.with_labels(other.labels)
         theirs = other.reclassed(codes_in(ours.labels, other.labels), ours.labels)
-        if ours.ids.features.any() and theirs.ids.features.any():
-            if shared := len(ours.ids.select(theirs.ids.whole().features)):
-                raise InputError(
-                    f"Both models have learnt the same {shared:,} ids, whose rows would count twice."
-                )
+        both = ours.ids.features.any() and theirs.ids.features.any()
+        if both and (shared := len(ours.ids.select(theirs.ids.whole().features))):
+            raise InputError(
+                f"Both models have learnt the same {shared:,} ids, whose rows would count twice."
+            )
         return ours._sum(theirs, threads, flat)._reviewed()
 
     def _reviewed(self) -> Tally:

@@ -119,7 +119,7 @@ def _updated(
     row_weights = _row_weights(rows, examples.amounts, classes)
 
     # A batch of one class says nothing of how classes differ, and would only drag the biases its way.
-    offered = np.bincount(codes, row_weights, classes)
+    offered = np.bincount(codes, row_weights, classes).astype(np.float64)
     room = np.minimum(
         _most_in_proportion(offered, priors), _most_in_proportion(mass + offered, priors) - mass
     )

@@ -280,7 +280,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """
         declared = [] if classes is None else encode(classes)[0]
         with self._updating(learning=True) as model:
-            check_one_type([*model.classes[:1], *declared])
+            check_one_type([*model.classes[:1], *set(declared).difference(model.classes)])
             if model.settings.ignore and not model.tally.labels:
                 X = as_input(X, is_tabular({}, model.settings))
                 # The column may yet come, so this is no error.

@@ -25,8 +25,25 @@ from deciban.core.likelihoods.base import (
 from deciban.core.likelihoods.discrete import M_CHOICES, Discrete
 from deciban.core.likelihoods.formulas import categorical_fraction
 from deciban.core.settings import Settings
-from deciban.core.table import Codes, Floats, Positions, Table
+from deciban.core.table import Codes, Floats, Keys, Positions, Table
+from deciban.kernels import strings
 from deciban.kernels.counting import numbered
+
+_BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+
+
+def _tidied(cells: Texts) -> Texts:
+    """The values as a file's reader gives them: without spaces around them, and booleans in lower case."""
+    written = [cells.strings[row] for row in range(len(cells))]
+    trimmed = [value and (value.strip() or value) for value in written]
+    tidy = [value and _BOOLEANS.get(value, value) for value in trimmed]
+    return cells if tidy == written else Texts(strings.from_objects(tidy))
+
+
+def _keys_of(cells: Texts) -> tuple[Keys, Positions]:
+    """The keys of the values as they are written, and which of them each cell has."""
+    firsts, which = numbered(cells.hashes())
+    return _tidied(cells.take(firsts)).hashes() & EVEN, which
 
 
 class Categorical(Likelihood):
@@ -38,7 +55,10 @@ class Categorical(Likelihood):
     def count(cls, cells: Texts, rows: Labelled, settings: Settings, column: str) -> Statistics:
         keys = cells.hashes() & EVEN
         table, firsts = count_values(keys, rows, ~cells.missing())
-        names = names_of(keys[firsts], cells.strings.take(firsts)) if len(firsts) else None
+        if _tidied(values := cells.take(firsts)) is not values:
+            firsts, which = numbered(keys)
+            return cls.count(_tidied(cells.take(firsts)).take(which), rows, settings, column)
+        names = names_of(keys[firsts], values.strings) if len(firsts) else None
         return {"values": Counts.of(replace(table, names=names))}
 
     @property
@@ -54,14 +74,13 @@ class Categorical(Likelihood):
             _ = self.table
             return self
         return replace(
-            self, statistics={**self.statistics, "values": self.values.narrowed(cells.hashes() & EVEN)}
+            self, statistics={**self.statistics, "values": self.values.narrowed(_keys_of(cells)[0])}
         )
 
     def seen(self, cells: Texts) -> tuple[Floats, Positions]:
         """Counts of values as [values, classes], and which of them each cell has."""
-        keys = cells.hashes() & EVEN
-        firsts, which = numbered(keys)
-        return self.table.dense(keys[firsts], self.classes), which
+        keys, which = _keys_of(cells)
+        return self.table.dense(keys, self.classes), which
 
     def counts_of(self, cells: Texts) -> tuple[Floats, Positions]:
         counts, which = self.seen(cells)
@@ -73,7 +92,7 @@ class Categorical(Likelihood):
 
     def score(self, cells: Texts) -> Scores:
         counts, which = self.counts_of(cells)
-        known = counts.any(axis=1)
+        known = counts.sum(axis=1) > 0
         with np.errstate(divide="ignore"):
             logs = np.where(known[:, None], np.log(np.divide(*self.fraction(counts))), 0)
         return Scores(logs.take(which, 0), known[which])

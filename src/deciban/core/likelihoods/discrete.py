@@ -50,7 +50,7 @@ class Discrete(Likelihood):
 
     def score(self, cells: Any) -> Scores:
         counts, which = self.counts_of(cells)
-        return Scores(log_ratios(counts, self.totals, self.m).take(which, 0), counts.any(axis=1)[which])
+        return Scores(log_ratios(counts, self.totals, self.m).take(which, 0), counts.sum(axis=1)[which] > 0)
 
     def _left_out(self, cells: Any, held: Held) -> tuple[Scores, Positions]:
         """Scores for each distinct case of value, class and copies, and which case each row is."""

@@ -94,7 +94,7 @@ class Histogram(Discrete):
         below = places.astype(np.int64)
         logs, between = self._logs.take(below, 0), np.flatnonzero(places > below)
         logs[between] += (places - below)[between, None] * (self._logs[below[between] + 1] - logs[between])
-        return Scores(logs, self._rows.any(axis=1)[below])
+        return Scores(logs, self._rows.sum(axis=1)[below] > 0)
 
     def explain(self, cells: Numbers) -> Working:
         (logs, known), (counts, which) = self.score(cells), self.counts_of(cells)

@@ -233,8 +233,9 @@ class NormalisedComplement(Complement):
     def _smooth(self, log: formulas.Log) -> Smoothed:
         smoothed = super()._smooth(log)
         # Terms that sum to 1 are too faint for the default mode's weights, so there they average 1.
-        scale = np.multiply(smoothed.terms.scale, 1 if self.settings.plain else self.vocabulary)  # type: ignore[arg-type]
-        return smoothed._replace(terms=smoothed.terms._replace(scale=scale))
+        if self.settings.plain or smoothed.terms.scale is None:
+            return smoothed
+        return smoothed._replace(terms=smoothed.terms._replace(scale=smoothed.terms.scale * self.vocabulary))
 
     def ready_for(self, cells: Any) -> Self:
         return self._prepared

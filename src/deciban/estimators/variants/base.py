@@ -114,12 +114,11 @@ class NaiveBayes(ClassifierMixin, BaseEstimator, ABC):
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
-        before = dict(vars(self))
+        before = dict(self.__dict__)
         try:
             yield
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__ = before
             raise
 
     def _checked(

@@ -50,6 +50,7 @@ class CategoricalNB(DiscreteNB):
         "min_categories": (NONE, ARRAY, COUNT),
     }
     category_count_: list[Floats]
+    n_categories_: Any
 
     def __init__(
         self,
