@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -36,27 +37,26 @@ def run(size: int = SIZE) -> Iterator[Result]:
 
     from deciban.spark import SparkClassifier
 
-    with (
-        tempfile.TemporaryDirectory() as name,
-        cluster(Path(name), 3072, {"spark.driver.memory": "3g"}) as spark,
-    ):
+    # Each file is a partition, so that both executors stay busy to the end.
+    options = {"spark.driver.memory": "3g", "spark.sql.files.maxPartitionBytes": "48m"}
+    with tempfile.TemporaryDirectory() as name, cluster(Path(name), 3072, options) as spark:
         megabytes = write_parquet(Path(name, "rows"), size)
-        frame = spark.read.parquet(str(Path(name, "rows")))
-        peer = Pipeline(
-            stages=[
-                Tokenizer(inputCol="text", outputCol="words"),
-                CountVectorizer(inputCol="words", outputCol="features"),
-                NaiveBayes(),
-            ]
-        )
-        estimators = {"theirs": peer, "plain": SparkClassifier(plain=True), "default": SparkClassifier()}
-        # Each side's classes are loaded and compiled, and the Python workers started, before the clock runs.
-        some = frame.sample(0.02, seed=0)
-        for estimator in estimators.values():
-            estimator.fit(some)
-        times = {
-            key: best_time(lambda e=estimator: e.fit(frame), 2, 30) for key, estimator in estimators.items()
-        }
+        write_parquet(Path(name, "few"), 5_000_000)
+        frame, few = (spark.read.parquet(str(Path(name, folder))) for folder in ("rows", "few"))
+        stages = [
+            Tokenizer(inputCol="text", outputCol="words"),
+            CountVectorizer(inputCol="words", outputCol="features"),
+            NaiveBayes(),
+        ]
+        times = {}
+        for key, estimator in {
+            "plain": SparkClassifier(plain=True),
+            "theirs": Pipeline(stages=stages),
+            "default": SparkClassifier(),
+        }.items():
+            # Classes are loaded and Python workers started on both executors before the clock runs.
+            estimator.fit(few.repartition(2))
+            times[key] = best_time(partial(estimator.fit, frame), repeats=2, budget=20)
 
     peer_name = "Tokenizer + CountVectorizer + NaiveBayes"
     for mode, target in (("plain", 3), ("default", None)):
