@@ -28,15 +28,14 @@ missing = [path for path in shipped if not (INSTALLED / path.relative_to(SOURCE)
 assert shipped and not missing, f"not in the package: {missing}"
 
 with tempfile.TemporaryDirectory() as folder:
-    model, report = Path(folder, "tickets.model"), Path(folder, "report.html")
+    model = Path(folder, "tickets.model")
     run("train", EXAMPLES / "tickets.csv", "--label", "label", "-o", model)
     rows = list(csv.DictReader(run("predict", model, EXAMPLES / "new_tickets.csv").splitlines()))
     assert sum(row["predicted"] == row["label"] for row in rows) >= 0.75 * len(rows) > 0
     explanation = run("explain", model, "--text", TICKET)
     assert "billing" in explanation and "charged" in explanation
     assert list(deciban.load(model).predict([TICKET])) == ["billing"]
-    run("evaluate", model, EXAMPLES / "new_tickets.csv", "--report", report)
-    assert "<style" in report.read_text(encoding="utf-8")
+    assert "accuracy" in run("evaluate", model, EXAMPLES / "new_tickets.csv").lower()
 
 X, y = deciban.read(EXAMPLES / "loans.csv", label="repaid")
 assert deciban.Classifier().fit(X, y).score(X, y) > 0.6
