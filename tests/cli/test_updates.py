@@ -2,7 +2,9 @@ import shlex
 
 import pytest
 
+from deciban import store
 from deciban.cli import twins
+from deciban.core.training import fit
 
 
 def halves(folder, name):
@@ -244,3 +246,33 @@ def test_merge_names_a_conflict(deciban, folder, toy):
     message = deciban.error("merge toy.model pairs -o both")
     assert all(part in message for part in ("toy.model", "pairs", "ngrams"))
     assert not (folder / "both").exists()
+
+
+@pytest.mark.parametrize(
+    ("rows", "options"),
+    [("id,text,label\n1,a b,x\n1,c d,y\n", "--id id"), ("text,label\na b,\n", "")],
+    ids=["an id with two texts", "no labels"],
+)
+def test_a_first_learn_that_fails_leaves_no_file(deciban, folder, rows, options):
+    (folder / "rows.csv").write_text(rows)
+    before = set(folder.iterdir())
+    deciban.error(f"learn new.model rows.csv {options}")
+    assert set(folder.iterdir()) == before
+
+
+def test_a_first_learn_joins_a_model_that_appeared_meanwhile(deciban, folder, monkeypatch):
+    initialise = store.initialise
+
+    def overtaken(path, model):
+        store.save(fit(["a", "b"], ["x", "y"]), path)
+        return initialise(path, model)
+
+    monkeypatch.setattr(store, "initialise", overtaken)
+    (folder / "rows.csv").write_text("id,text,label\n1,c,x\n2,d,y\n")
+    found = deciban.json("learn new.model rows.csv --id id")
+    assert (found["added"], found["rows"]) == (2, 4)
+
+
+def test_train_does_not_discard_a_first_learn(deciban):
+    deciban("learn new.model toy.csv")
+    assert "--force" in deciban.error("train toy.csv -o new.model")

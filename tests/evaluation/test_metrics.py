@@ -151,3 +151,7 @@ def test_a_precision_out_of_reach_is_said_to_be():
 def test_thresholds_are_no_longer_than_they_need_be():
     assert shortest_between(0.71, 0.8349) == 0.83
     assert shortest_between(0.99991, 0.999934) == 0.99993
+
+
+def test_the_interval_of_a_perfect_score_reaches_its_end():
+    assert all(wilson(rows, rows)[1] == 1 and wilson(0, rows)[0] == 0 for rows in range(1, 200))

@@ -159,3 +159,10 @@ def test_read(save, tmp_path, small):
     assert list(deciban.read(save("a,1\nb,2\n"), label=1, header=False)[1]) == ["a", "b"]
     with pytest.raises(TypeError, match="no option 'sep'"):
         deciban.read(path, sep=";")
+
+
+def test_plain_lines_are_suggested_only_for_a_model_of_one_column(tmp_path):
+    (tmp_path / "t.csv").write_text("age,town\n30,York\n41,Hull\n")
+    with pytest.raises(InputError, match="no column 'size'") as refusal:
+        list(Source(tmp_path / "t.csv", kinds={"age": "number", "size": "number"}, only_known=True))
+    assert "--format lines" not in str(refusal.value)

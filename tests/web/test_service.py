@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from deciban.cli import main
 from deciban.core.training import fit
 from deciban.store import ModelFile, load, save
 from deciban.web import limits
@@ -87,8 +88,26 @@ def test_alpha_zero_gives_valid_json(tmp_path):
         ruled_out, certain = server.post("predict", rows=["cheap lunch", "cheap"])["decisions"]
         assert ruled_out == {"label": None, "probabilities": None, "status": "undefined"}
         assert certain["probabilities"] == {"ham": 0, "spam": 1}
-        assert server.post("explain", row="cheap")["log_odds"] == "Infinity"
-        assert server.post("explain", row="cheap lunch")["status"] == "undefined"
+        assert server.post("explain", row="cheap")["log_odds"] == float("inf")
+        undefined = server.post("explain", row="cheap lunch")
+        assert (undefined["status"], undefined["log_odds"]) == ("undefined", None)
+        assert sorted(each["log_odds"] for each in undefined["evidence"]) == [float("-inf"), float("inf")]
+
+
+def test_a_row_of_the_training_file_means_the_same_over_http(tmp_path):
+    lines = ["TRUE, York,1,TRUE", "FALSE, Hull,NA,FALSE", "TRUE,?,2,TRUE", "FALSE, Hull,7,FALSE"] * 5
+    (tmp_path / "t.csv").write_text("\n".join(["Paid Up,Town,Size,Label", *lines]))
+    assert main(["train", str(tmp_path / "t.csv"), "--plain", "-o", str(tmp_path / "m")]) == 0
+    written = [
+        dict(zip(["paid_up", "town", "SIZE", "label"], line.split(","), strict=True)) for line in lines
+    ]
+    clean = [{"Paid Up": True, "Town": "York", "Size": 1}, {"Paid Up": False, "Town": "Hull"}]
+    with Server(tmp_path / "m", "--allow-learn") as server:
+        before = server.client.get("/v1/model").json()
+        assert server.post("predict", rows=written[:2]) == server.post("predict", rows=clean)
+        assert server.post("forget", rows=written[:3], labels=[True, " FALSE", "TRUE"])["forgotten"] == 3
+        server.post("learn", rows=written[:3], labels=[True, " FALSE", "TRUE"])
+        assert server.client.get("/v1/model").json() == before
 
 
 def test_rows_of_a_table_and_classes_that_are_numbers(table):

@@ -6,9 +6,7 @@ Everything here takes plain text. Control characters are made visible and nothin
 from __future__ import annotations
 
 import json
-import math
 import os
-import re
 import sys
 import textwrap
 import unicodedata
@@ -18,6 +16,8 @@ from typing import Any, NamedTuple, TextIO
 import click
 
 from deciban.core.display import printable
+from deciban.evaluation.wording import percent as percent
+from deciban.readers import jsontext
 
 
 class Styled(NamedTuple):
@@ -72,12 +72,7 @@ def say_json(value: Any) -> None:
 
 
 def json_line(value: Any) -> str:
-    text = json.dumps(value)
-    if "Infinity" in text or "NaN" in text:
-        # JSON has neither. With alpha 0 log odds are infinite, and parsers read 1e999 as that.
-        spelt = {"Infinity": "1e999", "NaN": "null"}
-        text = re.sub(r'"(?:[^"\\]|\\.)*+"|Infinity|NaN', lambda found: spelt.get(found[0], found[0]), text)
-    return text + "\n"
+    return jsontext.standard(json.dumps(value)) + "\n"
 
 
 def write(text: str) -> None:
@@ -146,15 +141,6 @@ def counted(count: float, noun: str, plural: str | None = None) -> str:
 def number(count: float) -> str:
     """A count, which row weights can make fractional."""
     return f"{count:,.0f}" if count == round(count) else f"{count:,.2f}"
-
-
-def percent(share: float) -> str:
-    """A share to one decimal, never rounded to a certainty that it isn't."""
-    if math.isnan(share):
-        return "n/a"
-    if 0 < share < 0.0005:
-        return "<0.1%"
-    return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
 
 
 def listed(names: Iterable[object], limit: int = 8) -> str:

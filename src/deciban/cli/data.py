@@ -11,6 +11,7 @@ from deciban.cli import console
 from deciban.cli.progress import Progress
 from deciban.errors import InputError
 from deciban.readers import names
+from deciban.readers.spelling import spellings_of
 
 if TYPE_CHECKING:
     from deciban.core.model import Model
@@ -83,7 +84,7 @@ def for_model(
         reading,
         label=(label or model.meta.get("label") or True) if labelled else None,
         kinds=model.kinds(),
-        spellings=model.meta.get("spellings"),
+        spellings=spellings_of(model),
         only_known=True,
     )
 

@@ -38,9 +38,9 @@ def command(
     """
     is_typed = updates.is_typed(paths, texts, cells, as_class, label)
     with store.ModelFile(model_path) as file:
-        with file.reading() as model:
-            if as_class is not None:
-                options.known_class(model, as_class, "--as")
+        model = updates.outline(file)
+        if as_class is not None:
+            options.known_class(model, as_class, "--as")
         if is_typed:
             batch = updates.typed_batch(model, typed.rows(model, texts, cells), as_class, row_id)
             model, forgotten = _forget(file, [batch])

@@ -12,6 +12,7 @@ from deciban.cli import console, drawing, manual, options, summary
 from deciban.cli.console import Styled
 from deciban.core import browse
 from deciban.core.model import Model
+from deciban.readers.jsontext import key_of
 
 #: How many classes are shown without --all.
 _CLASSES = 20
@@ -38,7 +39,7 @@ def command(model_path: str, top: int, query: str | None, everything: bool, as_j
     telling = browse.telling(model, top, classes=shown) if top and len(model.classes) > 1 else {}
     weights = browse.column_weights(model) if len(model.classes) > 1 else {}
     if as_json:
-        features = {str(c): [_as_json(model, f) for f in found] for c, found in telling.items()}
+        features = {key_of(c): [_as_json(model, f) for f in found] for c, found in telling.items()}
         console.say_json(summary.as_json(model, weights=weights, telling=features))
         return
     _overview(model, model_path)
@@ -120,7 +121,7 @@ def _search(model: Model, features: Sequence[browse.Feature], query: str, as_jso
 
 
 def _counts(model: Model, feature: browse.Feature) -> dict[str, float]:
-    return {str(model.classes[c]): float(feature.counts[c]) for c in feature.counts.nonzero()[0]}
+    return {key_of(model.classes[c]): float(feature.counts[c]) for c in feature.counts.nonzero()[0]}
 
 
 def _as_json(model: Model, feature: browse.Feature) -> dict[str, Any]:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import click
@@ -70,20 +69,16 @@ class _Lesson:
             store.check_target(path, replace=True)
             self.before = Model(settings)
         else:
-            with store.ModelFile(path) as file, file.reading() as self.before:
-                _check_settings(path, settings, self.before.settings)
+            with store.ModelFile(path) as file:
+                self.before = updates.outline(file)
+            _check_settings(path, settings, self.before.settings)
 
     def from_typed(
         self, texts: Sequence[str], cells: dict[str, str], as_class: Any, row_id: str | None
     ) -> Model:
         rows = typed.rows(self.before, texts, cells, new_columns=True)
         batch = updates.typed_batch(self.before, rows, as_class, row_id)
-        if self.is_new:
-            # A row that is refused must not leave an empty model behind.
-            self.before.copy().learn(batch.rows, batch.labels)
-        with self._updating() as model:
-            self._learn(model, [batch])
-        return model
+        return self._commit(lambda model: self._learn(model, [batch]))
 
     def from_files(
         self,
@@ -102,18 +97,23 @@ class _Lesson:
             data.check_ignored(files.source, self.before.settings.ignore)
             if files.source.is_mail:
                 self.before = Model(data.for_mail(self.before.settings))
+
+        def learn_by_id(model: Model, batches: Iterable[updates.Batch]) -> None:
+            self._learn(model, batches, lambda: Budget().check(WORKING * model.tally.nbytes))
+            self._check_classes(model.classes, files.source.label)
+            data.remember(model, files.source, files.id_column)
+
+        def absorb(model: Model) -> None:
+            model.absorb(training)
+            data.remember(model, files.source, None)
+
         with files.batches("Learning") as batches:
             if files.id_column:
                 if max_memory is not None:
                     raise click.UsageError("--max-memory cannot be used on rows with ids.")
                 # Whether a row is new or a correction depends on the model, so it cannot be counted ahead.
-                with files.held(batches, self.is_new) as held, self._updating() as model:
-                    for batch in held:
-                        Budget().check(WORKING * model.tally.nbytes)
-                        self._learn(model, [batch])
-                    self._check_classes(model.classes, files.source.label)
-                    data.remember(model, files.source, files.id_column)
-                return model
+                with files.held(batches, repeatable=self.is_new) as held:
+                    return self._commit(lambda model: learn_by_id(model, held))
             # Counts are larger in memory than in the file.
             stored = 0 if self.is_new else 3 * os.path.getsize(self.path)
             budget = Budget(max_memory, stored)
@@ -126,20 +126,25 @@ class _Lesson:
             # Each feature brings in its page, of a hundred others.
             counted = training.tally.nbytes
             budget.check((1 + WORKING) * min(stored, 100 * counted) + WORKING * counted)
-            with self._updating() as model:
-                model.absorb(training)
-                data.remember(model, files.source, None)
+            model = self._commit(absorb)
         data.note_pruning(training)
         return model
 
-    @contextmanager
-    def _updating(self) -> Iterator[Model]:
-        create = self.before.settings if self.is_new else None
-        with store.ModelFile(self.path, create) as file, file.updating() as model:
-            if create is not None:
-                # Another process may have got there first.
-                _check_settings(self.path, create, model.settings)
-            yield model
+    def _commit(self, change: Callable[[Model], None]) -> Model:
+        """Apply `change` to the file. A new file appears with its rows in it, or not at all."""
+        if self.is_new:
+            model = self.before.copy()
+            change(model)
+            if not model.rows:
+                raise InputError("No row has a label, so there is nothing to make a model from.")
+            if store.initialise(self.path, model):
+                return model
+        with store.ModelFile(self.path) as file, file.updating() as model:
+            if self.is_new:
+                # Another process got there first.
+                _check_settings(self.path, self.before.settings, model.settings)
+            change(model)
+        return model
 
     def _check_classes(self, classes: Iterable[Any], column: str | None) -> None:
         """The wrong column would add a class for each row, and there is no easy way back."""
@@ -150,8 +155,13 @@ class _Lesson:
                 f"{self.tally.total():,} rows. Name the column of classes with --label."
             )
 
-    def _learn(self, model: Model, batches: Iterable[updates.Batch]) -> None:
+    def _learn(
+        self, model: Model, batches: Iterable[updates.Batch], check: Callable[[], None] | None = None
+    ) -> None:
+        self.tally = Counter(dict.fromkeys(self.tally, 0))
         for batch in batches:
+            if check:
+                check()
             learnt = model.learn(batch.rows, batch.labels, ids=batch.ids)
             self.tally.update({name: getattr(learnt, name) for name in self.tally})
 

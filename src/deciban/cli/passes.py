@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import pickle
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import TracebackType
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 from deciban.cli import console, data
 from deciban.cli.progress import Progress
+from deciban.cli.spool import Spool
 from deciban.errors import FileError
 
 if TYPE_CHECKING:
@@ -21,19 +20,18 @@ CHUNK_BYTES = 4 << 20
 
 
 class TwoPasses:
-    """Files are read again. A pipe is kept in a nameless temporary file, which no crash leaves behind."""
+    """Files are read again. A pipe is kept in a spool."""
 
     def __init__(self, source: Source) -> None:
         source.limit_chunks(CHUNK_BYTES)
         self._source = source
-        self._spool: IO[bytes] | None = None
-        self._chunks = 0
+        self._spool: Spool[Chunk] | None = None
         #: The rows of the first pass.
         self.rows = 0
 
     def __enter__(self) -> TwoPasses:
         if not self._source.rereadable:
-            self._spool = tempfile.TemporaryFile(buffering=0, prefix="deciban-")
+            self._spool = Spool()
         return self
 
     def __exit__(
@@ -51,7 +49,7 @@ class TwoPasses:
     def second(self, title: str) -> Iterator[Iterator[Chunk]]:
         def walk() -> Iterator[Chunk]:
             rows = 0
-            for chunk in self._again():
+            for chunk in self._spool or self._source:
                 yield chunk
                 rows += len(chunk)
                 progress.update(rows, self.rows, console.counted(rows, "row"))
@@ -64,23 +62,5 @@ class TwoPasses:
     def _keep(self, chunk: Chunk) -> Chunk:
         self.rows += len(chunk)
         if self._spool is not None:
-            try:
-                unwritten = memoryview(pickle.dumps(chunk))
-                while unwritten:
-                    unwritten = unwritten[self._spool.write(unwritten) :]
-            except OSError as error:
-                raise FileError(
-                    f"Cannot keep a copy of the piped data in {tempfile.gettempdir()}: {error.strerror}. "
-                    "Give the data as a file, or set TMPDIR to a folder with more room."
-                ) from error
-            self._chunks += 1
+            self._spool.add(chunk)
         return chunk
-
-    def _again(self) -> Iterator[Chunk]:
-        if self._spool is None:
-            yield from self._source
-            return
-        self._spool.seek(0)
-        with open(self._spool.fileno(), "rb", closefd=False) as spool:
-            for _ in range(self._chunks):
-                yield pickle.load(spool)

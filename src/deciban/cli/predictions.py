@@ -100,7 +100,7 @@ def _free_names(taken: Iterable[str], classes: Sequence[Any]) -> list[str]:
     """The names of the columns that are added, numbered where the input has one of them."""
     used = {name.casefold() for name in taken}
     found = []
-    for name in ("predicted", "probability", "status", *(f"P({label})" for label in classes)):
+    for name in ("predicted", "probability", "status", *(f"P({spelled(label)})" for label in classes)):
         candidates = itertools.chain([name], (f"{name}_{n}" for n in itertools.count(2)))
         found.append(next(free for free in candidates if free.casefold() not in used))
         if found[-1] != name:

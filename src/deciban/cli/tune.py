@@ -28,7 +28,7 @@ def command(
     with store.ModelFile(model_path) as file:
         with file.reading() as model:
             training = Training.like(model, settle=True)
-        with updates.Files(model, paths, reading, label).batches("Counting") as batches:
+        with updates.Files(updates.outline(file), paths, reading, label).batches("Counting") as batches:
             for batch in batches:
                 training.add(batch.rows, batch.labels)
         with Progress("Fitting weights"), file.updating() as model:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,14 +10,10 @@ import click
 from deciban.cli import console, data, options
 from deciban.errors import InputError
 from deciban.readers import kinds_for
-from deciban.readers.marks import NUMBER_MARKS
+from deciban.readers.spelling import as_read, spellings_of
 
 if TYPE_CHECKING:
     from deciban.core.model import Model
-
-
-#: What makes a new column one of numbers. 007 is a code, and so are more digits than a float holds.
-_NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 
 
 def _cells(ctx: click.Context, param: click.Parameter, given: Sequence[str]) -> dict[str, str]:
@@ -73,6 +67,7 @@ def rows(
     roles = [name for name in (model.meta.get("label"), model.meta.get("id")) if name and name not in kinds]
     known = [*kinds, *model.settings.ignore, *roles]
     expected = {**dict.fromkeys(["text", *known], "text"), **kinds_for(model.settings.likelihood), **kinds}
+    spellings = spellings_of(model) if cells else {}
     row: dict[str, Any] = {}
     for name, value in cells.items():
         column = data.matching(name, known)
@@ -85,24 +80,11 @@ def rows(
                 f"--set: '{column}' is no evidence. Give the class with --as, and an id with --id."
             )
         column = column or name
-        row[column] = _as_read(value, expected.get(column), model.meta.get("spellings", {}).get(column, {}))
+        row[column] = as_read(value, expected.get(column), spellings.get(column, {}))
     if not texts:
         return [row]
     column = _text_column(model, row)
     return [{column: text, **row} for text in texts]
-
-
-def _as_read(value: str, kind: str | None, spelling: dict[str, Any]) -> str | float | None:
-    """A cell as the readers would give it, so that a value copied from the training file means the same."""
-    if not value or value in spelling.get("missing", ()):
-        return None
-    if kind in ("number", "date") and value.lower() in NUMBER_MARKS:
-        return None
-    if kind is None and _NUMBER.fullmatch(value):
-        return float(value)
-    if kind in (None, "category") and "missing" not in spelling and value.lower() in ("true", "false"):
-        return value.lower()
-    return unicodedata.normalize("NFC", value)
 
 
 def _text_column(model: Model, taken: dict[str, Any]) -> str:

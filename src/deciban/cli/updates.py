@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import os
-import pickle
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from deciban.cli import data, options, typed
+from deciban.readers.spelling import spellings_of
 
 if TYPE_CHECKING:
     from deciban.core.model import Model
     from deciban.readers import Chunk, Options
+    from deciban.store import ModelFile
 
 #: A corrected copy of what `predict` wrote is a natural thing to learn from, and these would leak into it.
 _ADDED_BY_PREDICT = re.compile(r"(predicted|probability|status|P\(.*\))(_\d+)?")
-_SPOOL_IN_MEMORY = 32 << 20
 
 
 class Batch(NamedTuple):
@@ -60,6 +60,13 @@ def is_typed(
     if as_class is not None and label is not None:
         raise click.UsageError("Give either --as or --label, not both.")
     return by_hand
+
+
+def outline(file: ModelFile) -> Model:
+    """The model without its counts, but with all that is needed to read rows for it."""
+    with file.reading() as model:
+        model.meta = {**model.meta, "spellings": spellings_of(model)}
+    return model
 
 
 def typed_batch(model: Model, rows: Sequence[Any], as_class: Any, row_id: str | None) -> Batch:
@@ -110,23 +117,20 @@ class Files:
             yield map(self._batch, chunks)
 
     @contextmanager
-    def held(self, batches: Iterable[Batch], always: bool = False) -> Iterator[Iterator[Batch]]:
-        """`batches`, ready to be gone through under the model's write lock.
+    def held(self, batches: Iterable[Batch], repeatable: bool = False) -> Iterator[Iterable[Batch]]:
+        """`batches`, to go through under the model's write lock: once, unless `repeatable`.
 
         A pipe can stall for any time, and would keep other writers out. So it is read to its end first.
         """
-        if self.source.rereadable and not always:
-            yield iter(batches)
+        if self.source.rereadable and not repeatable:
+            yield batches
             return
-        import tempfile
+        from deciban.cli.spool import Spool
 
-        with tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY) as spool:
-            count = 0
+        with closing(Spool[Batch]()) as spool:
             for batch in batches:
-                pickle.dump(batch, spool)
-                count += 1
-            spool.seek(0)
-            yield (pickle.load(spool) for _ in range(count))
+                spool.add(batch)
+            yield spool
 
     def _is_feature(self, name: str) -> bool:
         return data.matching(name, self._features) is not None

@@ -21,7 +21,10 @@ class Fold(NamedTuple):
 def stratified(truth: Ints, folds: int, copies: Ints | None = None) -> list[Fold]:
     """Each class dealt evenly over the folds. Rows with one number in `copies` stay together."""
     if len(truth) < folds:
-        raise InputError(f"{folds} folds need at least {folds} labelled rows, but there are {len(truth)}.")
+        raise InputError(
+            f"{folds} folds need at least {folds} labelled rows, but there are {len(truth)}. "
+            "Ask for fewer with --folds."
+        )
     _, first, unit = np.unique(
         np.arange(len(truth)) if copies is None else copies, return_index=True, return_inverse=True
     )

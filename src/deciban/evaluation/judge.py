@@ -17,6 +17,7 @@ from deciban.evaluation.ranking import Floats, Ints, Ranking, Rankings
 from deciban.evaluation.rows import UNLABELLED, Positions, batches, model_of, one_row, size_of
 from deciban.evaluation.thresholds import Thresholds, thresholds_for
 from deciban.evaluation.wording import rows_text
+from deciban.readers.jsontext import key_of
 
 if TYPE_CHECKING:
     from deciban.core.model import Model
@@ -99,7 +100,7 @@ class Evaluation:
         result = self.metrics.to_dict() | {
             "statuses": self.statuses,
             "unlabelled": self.unlabelled,
-            "unknown_classes": {str(label): rows for label, rows in self.unknown_classes.items()},
+            "unknown_classes": {key_of(label): rows for label, rows in self.unknown_classes.items()},
             "share_seen": self.overlap.share,
             "notes": self.notes,
         }

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from deciban.evaluation.ranking import Floats, Ints, Ranking, Rankings
+from deciban.readers.jsontext import key_of
 
 RELIABILITY_BINS = 15
 COVERAGES = (1.0, 0.95, 0.9, 0.8, 0.7, 0.5)
@@ -26,7 +27,7 @@ def wilson(hits: int, rows: int) -> tuple[float, float]:
     """Wilson's 95% interval for a share. Unlike the normal one, it is sound near 0 and 1."""
     centre = (hits + Z95**2 / 2) / (rows + Z95**2)
     reach = Z95 * math.sqrt(hits * (rows - hits) / rows + Z95**2 / 4) / (rows + Z95**2)
-    return max(centre - reach, 0.0), min(centre + reach, 1.0)
+    return centre - reach if hits else 0.0, centre + reach if hits < rows else 1.0
 
 
 def log_losses(of_truth: Floats) -> Floats:
@@ -135,7 +136,7 @@ class Metrics:
     def to_dict(self) -> dict[str, Any]:
         confusion: dict[str, dict[str, int]] = {}
         for (true, given), rows in self.confusion.items():
-            confusion.setdefault(str(true), {})["" if given is None else str(given)] = rows
+            confusion.setdefault(key_of(true), {})["" if given is None else key_of(given)] = rows
         return {
             "rows": self.rows,
             "accuracy": self.accuracy,
@@ -145,7 +146,7 @@ class Metrics:
             **{name: getattr(self, name) for name in ("log_loss", "brier", "ece", "macro_f1", "roc_auc")},
             "average_precision": self.average_precision,
             "exact": self.exact,
-            "classes": {str(label): scores._asdict() for label, scores in self.classes.items()},
+            "classes": {key_of(label): scores._asdict() for label, scores in self.classes.items()},
             "confusion": confusion,
             "coverage": [step._asdict() for step in self.coverage()],
             "reliability": [step._asdict() for step in self.reliability],

@@ -11,6 +11,7 @@ import numpy as np
 from deciban.errors import InputError
 from deciban.evaluation.metrics import Metrics
 from deciban.evaluation.ranking import Ranking, Rankings
+from deciban.readers.jsontext import key_of
 
 #: A threshold picked on fewer decisions fits their luck. Classes that were given less often share one.
 FEWEST_DECISIONS = 100
@@ -53,7 +54,7 @@ class Thresholds:
             "wanted": self.wanted,
             "precision": self.precision,
             "coverage": self.coverage,
-            "thresholds": {str(label): threshold for label, threshold in self.by_class.items()},
+            "thresholds": {key_of(label): threshold for label, threshold in self.by_class.items()},
             "unreachable": [label for cut in self.cuts if cut.threshold is None for label in cut.classes],
         }
 

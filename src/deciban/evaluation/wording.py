@@ -19,6 +19,11 @@ def decimal(value: float | None) -> str:
 
 
 def percent(share: float) -> str:
+    """A share to one decimal, never rounded to a certainty that it isn't."""
+    if math.isnan(share):
+        return "n/a"
+    if 0 < share < 0.0005:
+        return "<0.1%"
     return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
 
 

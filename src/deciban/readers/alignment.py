@@ -62,7 +62,9 @@ class Alignment:
             raise _lacking([str(wanted)], present, origin, "Name the column of classes with --label.")
         found = {self.asked.get(name) for name in present}
         if lacking := [name for name in self.needed if name not in found]:
-            raise _lacking(lacking, present, origin, "")
+            lone = origin.separator and not self.open and len(self.needed) == 1
+            advice = "If each line is one text, pass --format lines." if lone else ""
+            raise _lacking(lacking, present, origin, advice)
 
     def _find_label(self, origin: Origin) -> str | None:
         if self.asked_label is True:
@@ -93,8 +95,6 @@ def _lacking(wanted: Sequence[str], present: Sequence[str], origin: Origin, advi
         advice = "If the first row is data, pass --no-header, which names the columns 1, 2, ..."
     elif len(present) == 1 and origin.separator:
         advice = "If the file has more than one column, name the character between them with --separator."
-    elif origin.separator and not advice and len(wanted) == 1:
-        advice = "If each line is one text, pass --format lines."
     elif origin.has_header and not advice:
         advice = "If the header is on another line, pass --skip with the number of lines above it."
     named = f"column {quoted(wanted[0])}" if len(wanted) == 1 else f"columns {listed(wanted)}"

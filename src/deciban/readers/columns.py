@@ -16,6 +16,7 @@ from deciban.readers import cells as typed
 from deciban.readers import dates, numbers, words
 from deciban.readers.blocks import Origin, Request
 from deciban.readers.distinct import Distinct, has_byte, has_leading_zero, mean_length, trimmed
+from deciban.readers.marks import CATEGORY_MARKS
 
 #: A string column is read as numbers or dates, and its other cells are faults, if they are this few ...
 _FAULT_SHARE = 0.02
@@ -106,6 +107,7 @@ class Column:
             return cells
         if types.is_boolean(kind) and self.kind in (None, "boolean"):
             self.kind = "boolean"
+            self.spelling = self.spelling or {"missing": sorted(CATEGORY_MARKS | {"NA"}), "booleans": True}
             return cells
         numeric = types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind)
         if (numeric and self.kind is None) or ((numeric or types.is_boolean(kind)) and self.kind == "number"):
@@ -154,6 +156,7 @@ class Column:
         return "category"
 
     def _as_words(self, cells: pa.Array, scene: Scene) -> pa.Array:
+        learnt = self.known.get("learnt", {})
         if "missing" not in self.spelling:
             if "missing" in self.known:
                 self.spelling = dict(self.known)
@@ -162,16 +165,18 @@ class Column:
             else:
                 marks = words.missing_marks(cells, scene.marks, scene.alone and self.inferred)
                 # A model spells booleans "true" and "false", however the data that it learnt from did.
-                self.spelling = {"missing": marks, "booleans": not self.inferred}
+                self.spelling = {"missing": sorted({*marks} - {*learnt}), "booleans": not self.inferred}
             self.spelling["missing"] = sorted({*self.spelling["missing"], *scene.request.options.missing})
         if self.kind == "text" and not self.spelling["missing"]:
             return trimmed(cells)
         cells, met = words.cleaned(cells, self.spelling["missing"], self.spelling.get("booleans", False))
         for mark in met:
             scene.request.notes.column(f"Read {quoted(mark)} as missing in", self.name)
-        return cells
+        return words.respelt(cells, learnt) if learnt else cells
 
     def _as_booleans(self, found: Distinct, scene: Scene) -> pa.Array:
+        marks = {*self.spelling.get("missing", CATEGORY_MARKS | {"NA"}), *found.marks}
+        self.spelling = {"missing": sorted(marks), "booleans": True}
         truths = words.truths(found.values)
         self._check(truths.is_valid().to_numpy(zero_copy_only=False), found, scene)
         return found.spread(truths)

@@ -66,7 +66,7 @@ class Source:
     `label` is the name of the label column, or True for the format's own. `kinds` fixes the kinds of some
     columns, which must be there; the rest are inferred, or left out if `only_known`. The columns in `strings`
     must be there too, and stay as written, as do `optional_strings` and `ignore` where they are present.
-    `spellings` is the attribute of that name from the source that a model was trained on.
+    `spellings` is `spellings_of` a model: the attribute of that name from the source that it was trained on.
     """
 
     def __init__(
@@ -127,7 +127,9 @@ class Source:
     def spellings(self) -> dict[str, Any]:
         """How each column was written, as JSON: its decimal mark, date order or marks for missing."""
         return {
-            name: dict(column.spelling) for name, column in list(self._columns.items()) if column.spelling
+            name: dict(column.spelling)
+            for name, column in list(self._columns.items())
+            if column.spelling and "learnt" not in column.known
         }
 
     @cached_property

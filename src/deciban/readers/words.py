@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -70,6 +70,12 @@ def cleaned(cells: pa.Array, marks: Sequence[str], booleans: bool = False) -> tu
     if booleans:
         values = pc.coalesce(truths(values).cast(pa.string()), values)
     return (cells if values.equals(coded.dictionary) else values.take(coded.indices)), met
+
+
+def respelt(cells: pa.Array, spellings: Mapping[str, str]) -> pa.Array:
+    """`cells`, with each that is a key of `spellings` replaced."""
+    which = pc.index_in(cells, pa.array(list(spellings), pa.string()))
+    return pc.coalesce(pa.array(list(spellings.values()), pa.string()).take(which), cells)
 
 
 def _composed(values: pa.Array) -> pa.Array:

@@ -2,7 +2,7 @@
 
 from deciban.store.failures import AccessError, BusyError, OverwriteError
 from deciban.store.file import ModelFile
-from deciban.store.saving import Stamp, check_target, is_model, load, save
+from deciban.store.saving import Stamp, check_target, initialise, is_model, load, save
 
 __all__ = [
     "AccessError",
@@ -11,6 +11,7 @@ __all__ = [
     "OverwriteError",
     "Stamp",
     "check_target",
+    "initialise",
     "is_model",
     "load",
     "save",

@@ -168,21 +168,27 @@ def _start_afresh(path: str, draft: Draft) -> None:
         draft.commit(transaction, learnt=False)
 
 
-def initialise(path: str, model: Model, timeout: float) -> None:
-    """Put `model` at `path` if nothing is there, or only a file of no bytes. Others may be doing the same."""
+def initialise(path: Path, model: Model, timeout: float = TIMEOUT) -> bool:
+    """Put `model` at `path` if nothing is there, or only a file of no bytes. False if another got there first."""
+    path = absolute(path)
     with contextlib.suppress(OSError):
         if os.stat(path).st_size or not os.path.isfile(path):
-            return
-    draft = Draft(state_of(model))
-    if not create(path, draft) and os.path.isfile(path):
+            return False
+    # Rows that start a file this way were taught to it, and a later `train` must not discard them.
+    draft, learnt = Draft(state_of(model)), bool(model.rows)
+    if create(path, draft, learnt):
+        return True
+    if os.path.isfile(path):
         check_writable(path)
         with Transaction(path, timeout, write=True, blank=True) as transaction:
             if transaction.is_blank:
                 _make_private(path)
-                draft.commit(transaction, learnt=False)
+                draft.commit(transaction, learnt)
+                return True
+    return False
 
 
-def create(path: str, draft: Draft) -> bool:
+def create(path: str, draft: Draft, learnt: bool = False) -> bool:
     """Make a new file, which appears complete or not at all. False if the path is taken."""
     if os.path.exists(path):
         return False
@@ -193,7 +199,7 @@ def create(path: str, draft: Draft) -> bool:
     try:
         os.close(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
         with Transaction(scratch, TIMEOUT, write=True, blank=True, name=path) as transaction:
-            draft.commit(transaction, learnt=False)
+            draft.commit(transaction, learnt)
         made = _publish(scratch, target)
     except DecibanError:
         raise

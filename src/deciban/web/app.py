@@ -19,8 +19,7 @@ MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript
 DESCRIPTION = f"""Decisions, explanations and learning for one Naive Bayes model.
 
 A body may hold {limits.BODY_BYTES:,} bytes and {limits.ROWS:,} rows, and an answer {limits.PROBABILITIES:,}
-probabilities (rows times classes). Infinite log odds, which alpha 0 can give, are the strings "Infinity" and
-"-Infinity"."""
+probabilities (rows times classes). Infinite log odds, which alpha 0 can give, are written 1e999 and -1e999."""
 
 
 def create_app(served: Served | None, access: Access, api: APIRouter = service.router) -> Guard:

@@ -18,8 +18,9 @@ from deciban.core.display import quoted
 from deciban.core.model import Model
 from deciban.core.table import Floats
 from deciban.errors import InputError
+from deciban.readers.jsontext import key_of
 from deciban.web import toys, views, wire
-from deciban.web.rows import Row, check_length, name_of, rows_for
+from deciban.web.rows import Row, check_length, rows_for
 from deciban.web.served import served_by
 from deciban.web.views import Json
 
@@ -133,7 +134,7 @@ def overview(request: Request, body: About) -> Json:
         "name": body.toy or served.name,
         "can_learn": body.toy is None and served.allow_learn,
         "modes": modes_of(model),
-        "classes": [{"label": name_of(label), "rows": rows} for label, rows in model.class_rows.items()],
+        "classes": [{"label": key_of(label), "rows": rows} for label, rows in model.class_rows.items()],
         "columns": _columns(model),
         **_size(model),
     }
@@ -194,7 +195,7 @@ def answer(request: Request, body: Question) -> Json:
     if left == right:
         raise InputError("pair names one class twice. Give two different ones.")
     found = models[mode].explain(row, against=classes[left], label=classes[right])
-    names = [name_of(classes[left]), name_of(classes[right])]
+    names = [key_of(classes[left]), key_of(classes[right])]
     likelihoods = models[mode].summary()["columns"]
     product = models[mode].settings.plain and not any("complement" in name for name in likelihoods.values())
     kinds, read_as = model.kinds(), plain.summary()["columns"]
@@ -251,7 +252,7 @@ def _likelihoods(model: Model, feature: browse.Feature) -> Floats:
 def search(request: Request, body: Search) -> Json:
     """The features that begin with the query, each with the classes in which it is likeliest."""
     model, features = _model(request, body), []
-    names = [name_of(label) for label in model.classes]
+    names = [key_of(label) for label in model.classes]
     for feature in browse.search(model, body.query, FEATURES_FOUND):
         likelihoods = _likelihoods(model, feature)
         shown = (
@@ -275,7 +276,7 @@ def telling(request: Request, body: Telling) -> Json:
         lines = [
             {"column": f.column, "name": f.name, "decibans": views.decibans(f.log_odds[at])} for f in features
         ]
-        classes.append({"label": name_of(label), "features": lines})
+        classes.append({"label": key_of(label), "features": lines})
     return {"classes": classes}
 
 
@@ -285,7 +286,7 @@ def chart(model: Model, column: str, first: list[int]) -> Json:
     shown = sorted(list(dict.fromkeys(first + largest))[:CLASSES_CHARTED])
     kept = len(values) if kind == "number" else VALUES_CHARTED
     series = [
-        {"label": name_of(model.classes[at]), "likelihoods": likelihoods[:kept, at].tolist()} for at in shown
+        {"label": key_of(model.classes[at]), "likelihoods": likelihoods[:kept, at].tolist()} for at in shown
     ]
     return {"kind": kind, "values": values[:kept], "series": series, "more": len(values) > kept}
 

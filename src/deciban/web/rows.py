@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import sys
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -15,6 +14,8 @@ from deciban.core.display import listed, quoted
 from deciban.core.labels import Label
 from deciban.core.model import Model
 from deciban.errors import InputError
+from deciban.readers import names
+from deciban.readers.spelling import as_read
 from deciban.web import limits
 
 _TOKENS = {"type": "array", "items": {"type": "string"}}
@@ -35,23 +36,18 @@ AnyLabel = Annotated[
 ]
 
 
-def name_of(label: Label) -> str:
-    """A class as it stands among the keys of a JSON object."""
-    return label if isinstance(label, str) else json.dumps(label)
-
-
 def label_for(model: Model, given: Any, place: str) -> Label:
     """The class that `given` means. JSON's 1 and "1" are one class, whichever type the model has."""
-    if isinstance(given, str) and given:
-        return model.named(given)
+    classes = model.classes
+    if isinstance(given, str) and (given.strip() or given in classes):
+        return given if given in classes else model.named(given.strip())
     if not isinstance(given, int | float) or not abs(given) <= sys.float_info.max:
         raise InputError(
             f"{place} is {quoted(given)}, but a label is a number, a boolean or a string of text."
         )
-    classes = model.classes
     if not classes or not isinstance(classes[0], str):
         return given
-    return str(given) if str(given) in classes else str(spelled(given))
+    return next((name for name in (str(given), str(given).upper()) if name in classes), spelled(given))
 
 
 def labels_for(model: Model, given: Sequence[Any]) -> list[Label]:
@@ -88,6 +84,11 @@ def _check_cell(cell: Any, place: str) -> None:
         raise InputError(f"{place} is too large a number.")
 
 
+def _meant(given: Sequence[str], expected: Sequence[str]) -> dict[str, str]:
+    """{name in a row: the model's name for it}. As in a file, `order_id` is `Order ID`."""
+    return {theirs: ours for ours, theirs in names.match(given, expected).items()}
+
+
 def rows_for(model: Model, rows: list[Any], learning: bool = False, place: str = "rows[{}]") -> list[Any]:
     """`rows` in a form that the model takes. Columns that it has no use for are dropped unread."""
     forms, kinds = set(map(type, rows)), model.kinds()
@@ -107,6 +108,15 @@ def rows_for(model: Model, rows: list[Any], learning: bool = False, place: str =
         raise InputError(
             f"The model has no text column, so a row must be an object. Its columns are {listed(kinds, 30)}."
         )
+    expected = [*known, *filter(None, not_evidence - known)]
+    # Where the model learnt from a file, a cell means what it would there. Python's values are exact.
+    spellings = model.meta.get("spellings", {})
+    as_in_file = {
+        name: (kind, spellings.get(name, {}))
+        for name, kind in kinds.items()
+        if kind in ("number", "date") or (kind == "category" and name in spellings)
+    }
+    meant: dict[tuple[str, ...], dict[str, str]] = {}
     records, new = [], set()
     for at, row in enumerate(rows):
         if not isinstance(row, str | dict | None):
@@ -114,6 +124,10 @@ def rows_for(model: Model, rows: list[Any], learning: bool = False, place: str =
                 f"{place.format(at)} is {quoted(row)}. A row is a string or an object, or all are lists."
             )
         cells = {column: row} if isinstance(row, str) else row or {}
+        if not cells.keys() <= known:
+            if (given := tuple(cells)) not in meant:
+                meant[given] = _meant(given, expected)
+            cells = {meant[given].get(name, name): cell for name, cell in cells.items()}
         record = {
             name: cell
             for name, cell in cells.items()
@@ -122,6 +136,8 @@ def rows_for(model: Model, rows: list[Any], learning: bool = False, place: str =
         for name, cell in record.items():
             if not isinstance(cell, str):
                 _check_cell(cell, f"In {place.format(at)}, the column {quoted(name)}")
+            elif name in as_in_file:
+                record[name] = as_read(cell, *as_in_file[name])
         new |= record.keys() - known
         records.append(record)
     if len(new) > limits.NEW_COLUMNS:

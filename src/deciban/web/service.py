@@ -22,7 +22,6 @@ DEFAULT_MODE_WORK, PROBABILITY_WORK = 8, 20
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 Rows = Annotated[list[Row], Field(json_schema_extra={"maxItems": limits.ROWS}, examples=[["free money"]])]
-LogOdds = float | Literal["Infinity", "-Infinity", "NaN"]
 
 router = wire.routes("", "service")
 
@@ -60,15 +59,15 @@ class Decisions(BaseModel):
 class Evidence(BaseModel):
     column: str | None
     feature: str
-    log_odds: LogOdds
+    log_odds: float | None
 
 
 class Explanation(Decision):
     """`prior` and the `evidence` add up to `log_odds`, the natural log of P(label) / P(against)."""
 
     against: str | float | bool | None
-    log_odds: LogOdds | None
-    prior: LogOdds
+    log_odds: float | None
+    prior: float | None
     unknown: list[str]
     evidence: list[Evidence]
 
@@ -127,7 +126,7 @@ def explain(request: Request, body: Explain) -> Response:
     check_length(body.row, len(model.classes))
     [row] = rows_for(model, [body.row], place="row")
     against = None if body.against is None else label_for(model, body.against, "against")
-    return wire.reply(model.explain(row, against).to_dict())
+    return wire.reply(model.explain(row, against).to_dict(), nan="null")
 
 
 def _examples(model: Model, body: Update) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from deciban.core.decisions import Decision
 from deciban.core.explanation import Explanation, Part
 from deciban.core.likelihoods.base import Term
 from deciban.core.table import Floats
-from deciban.web.rows import name_of
+from deciban.readers.jsontext import key_of
 
 Json = dict[str, Any]
 Pair = tuple[int, int]
@@ -69,10 +69,10 @@ def answer(mode: str, decision: Decision, scores: Floats) -> Json:
         if decision.label is not None and labels.index(decision.label) not in shown:
             shown[-1] = labels.index(decision.label)
         chances = _probabilities(decision, scores, shown)
-        top = [{"label": name_of(labels[at]), "probability": p} for at, p in zip(shown, chances, strict=True)]
+        top = [{"label": key_of(labels[at]), "probability": p} for at, p in zip(shown, chances, strict=True)]
         if rest := set(order) - set(shown):
             others = {"classes": len(rest), "probability": math.fsum(values[at] for at in rest)}
-    label = None if decision.label is None else name_of(decision.label)
+    label = None if decision.label is None else key_of(decision.label)
     return {"mode": mode, "label": label, "status": decision.status, "top": top, "others": others}
 
 

@@ -25,8 +25,8 @@ from deciban.core.decisions import STATUSES, Decisions
 from deciban.core.display import listed
 from deciban.core.labels import Label
 from deciban.errors import DecibanError, InputError
+from deciban.readers.jsontext import key_of, standard
 from deciban.web import limits
-from deciban.web.rows import name_of
 
 _REFUSALS = {
     400: "The body is not JSON.",
@@ -52,17 +52,20 @@ class Problem(BaseModel):
     detail: str
 
 
-def _encoded(content: Any) -> bytes:
-    """JSON has no infinity and no NaN, so they go as the strings "Infinity", "-Infinity" and "NaN"."""
+def _encoded(content: Any, nan: str = "null") -> bytes:
     try:
-        return to_json(content, inf_nan_mode="strings")
+        text = to_json(content, inf_nan_mode="constants").decode()
     except ValueError:
         # A name from Python or from the file system may hold a lone surrogate, which only an escape can spell.
-        return json.dumps(json.loads(json.dumps(content), parse_constant=str)).encode()
+        text = json.dumps(content)
+    return standard(text, nan).encode()
 
 
-def reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(_encoded(content), status, headers, "application/json")
+def reply(
+    content: Any, status: int = 200, headers: Mapping[str, str] | None = None, nan: str = '"NaN"'
+) -> Response:
+    """NaN goes as a string unless `nan` says otherwise: the page tells 0 ÷ 0 from a figure that is absent."""
+    return Response(_encoded(content, nan), status, headers, "application/json")
 
 
 def refusal(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
@@ -87,7 +90,7 @@ def _templates(*classes: Label) -> tuple[list[bytes], bytes, list[bytes]]:
         return _encoded(value).replace(b"%", b"%%")
 
     starts = [b'{"label":' + literal(label) + b',"probabilities":{' for label in classes]
-    slots = b",".join(literal(name_of(label)) + b":%b" for label in classes)
+    slots = b",".join(literal(key_of(label)) + b":%b" for label in classes)
     return starts, slots, [b'},"status":"%b"}' % status.encode() for status in STATUSES]
 
 

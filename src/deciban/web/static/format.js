@@ -1,4 +1,4 @@
-// Spelling numbers for people. JSON has no infinity, so the server sends "Infinity" and "NaN" as strings.
+// Spelling numbers for people. JSON has no NaN, so the server sends it as the string "NaN".
 
 const SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹";
 const counts = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });

@@ -1,0 +1,46 @@
+"""Models that were made in Python, used from the command line."""
+
+import pandas as pd
+import pytest
+
+from deciban import Classifier, load
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        (" York", " Hull"),
+        ("True", "False"),
+        (True, False),
+        ("NA", "None"),
+        ("?", "x"),
+        (1.0, 2.0),
+        ("e\u0301", "e"),
+    ],
+    ids=repr,
+)
+def test_a_cell_finds_the_value_that_python_taught(deciban, values):
+    frame = pd.DataFrame({"kind": values * 10, "other": ["a", "a", "b", "b"] * 5, "label": [0, 1] * 10})
+    Classifier(plain=True, likelihood="categorical").fit(
+        frame[["kind", "other"]].astype("category"), frame["label"]
+    ).save("m")
+    frame.to_csv("rows.csv", index=False)
+    # (10 + 1) / (10 + 2) against 1 / 12.
+    right = pytest.approx(11 / 12)
+    for _ in range(2):
+        assert deciban.lines("predict m rows.csv")[0]["probabilities"]["0"] == right
+        assert deciban.json("predict m --set", f"kind={values[0]}")["probabilities"]["0"] == right
+        assert deciban.json("learn m rows.csv")["features"] == 4
+        deciban("tune m rows.csv")
+        deciban("forget m rows.csv")
+    deciban("forget m --as 0 --set other=a --set", f"kind={values[0]}")
+    assert load("m").model_.class_rows == {0: 9, 1: 10}
+
+
+def test_true_and_false_are_spelt_one_way_in_all_output(deciban, folder):
+    Classifier(plain=True).fit(["cheap", "lunch"] * 5, [True, False] * 5).save("m")
+    (folder / "rows.csv").write_text("text,label\ncheap,True\nlunch,False\n")
+    found = deciban.json("inspect m")
+    assert set(found["classes"]) == set(found["telling"]) == {"true", "false"}
+    assert set(deciban.json("evaluate m rows.csv")["classes"]) == {"true", "false"}
+    assert "P(false),P(true)" in deciban("predict m rows.csv --probabilities").out
