@@ -72,3 +72,11 @@ def test_one_class_after_another(name, start):
             classifier.partial_fit(some(X, rows), y[rows])
     # Rows of one class cannot refit the weights: those of the mixed start stay, or else the general ones.
     assert judged(classifier, name).accuracy >= one_fit(name).accuracy - (1 if start else 3)
+
+
+@pytest.mark.parametrize("name", ["sms_spam", "bank"])
+@pytest.mark.parametrize("weight", [1e-20, 1e-3, 1e6])
+def test_only_the_ratios_of_weights_matter(name, weight):
+    X, y = data(name, "train")
+    result = judged(Classifier().fit(X, y, np.full(len(y), weight)), name)
+    assert result[:2] == pytest.approx(one_fit(name)[:2], rel=0.03)

@@ -50,13 +50,17 @@ def leaving_out(scorer: Scorer, rows: Examples, hashes: Keys, copies: Floats) ->
         for name, cells, given in batch.given(ready):
             chance[given] *= ready[name].chance(cells, codes[given])
         expected[repeated] = chance
-    by_chance = expected >= 0.1
-    return Distinct(
-        rows.batch,
-        hashes,
-        Held(rows.codes, np.where(by_chance, 1.0, copies)),
-        np.where(by_chance, rows.amounts, 1.0),
-    )
+    by_chance = expected >= np.maximum(0.1, 0.05 * copies)
+    one = 1.0 if 2 * by_chance.sum() >= len(rows) else typical(copies[~by_chance])
+    left = np.where(by_chance, np.minimum(one, copies), copies)
+    return Distinct(rows.batch, hashes, Held(rows.codes, left), np.where(by_chance, rows.amounts / left, 1.0))
+
+
+def typical(copies: Floats, worth: Floats | None = None) -> float:
+    """The median, which one row with very many copies does not move."""
+    if (copies == copies[0]).all():
+        return float(copies[0])
+    return float(np.quantile(copies, 0.5, weights=worth, method="inverted_cdf"))
 
 
 def _candidates(scorer: Scorer, ready: Mapping[str, Likelihood], rows: Distinct) -> tuple[Codes, Floats]:

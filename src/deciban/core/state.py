@@ -106,7 +106,7 @@ def _check_smoothing(chosen: Mapping[str, Any]) -> Mapping[str, Any]:
             _check_smoothing(value) is value if isinstance(value, dict) else 0 <= value < math.inf,
             "smoothing",
         )
-        _require(name != "m" or value > 0, "smoothing")
+        _require(name not in ("m", "unit") or value > 0, "smoothing")
     return chosen
 
 

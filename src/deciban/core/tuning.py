@@ -8,7 +8,7 @@ import numpy as np
 
 from deciban.core import newton
 from deciban.core.batch import Examples
-from deciban.core.held_out import Distinct, leaving_out, problem_of
+from deciban.core.held_out import Distinct, leaving_out, problem_of, typical
 from deciban.core.newton import Quadratic
 from deciban.core.sample import Sample, Sketch
 from deciban.core.scorer import Scorer, likelihoods_of
@@ -106,9 +106,9 @@ def _updated(
     if classes < 2 or not tally.used or not len(sample.sketch.table):
         return weights
     rows, examples = distinct_rows(Scorer(tally, settings, Weights(), threads), weights.sketch, sample)
-    copies = float(np.average(rows.held.copies, weights=rows.worth))
+    copies = typical(rows.held.copies, rows.worth)
     share = 1 - (rows_before / total) ** 3
-    weights = replace(weights, copies=weights.copies + share * (copies - weights.copies))
+    weights = replace(weights, copies=(1 - share) * weights.copies + share * copies)
     if not _enough(weights, tally):
         return weights
     weights = _smoothed(weights, tally, settings)

@@ -66,7 +66,7 @@ class Weights:
     sketch: Sketch = field(default_factory=Sketch)
     #: For each cell of the sketch, that row's weight in the loss.
     influence: Floats = field(default_factory=lambda: np.empty(0))
-    #: How many times a row stands, on average, other than by chance.
+    #: How many times a typical row stands, other than by chance.
     copies: float = 1.0
     #: Each column's smoothing, and the number of its cells when that was chosen.
     smoothing: Mapping[Block, tuple[float, Mapping[str, Any]]] = field(default_factory=dict)

@@ -14,7 +14,13 @@ CHANNEL_NAMES: tuple[str, ...]
 
 class Evidence:
     def __init__(
-        self, recipe: Recipe, indexes: Sequence[Index], totals: _Floats, smoothing: float, even: bool
+        self,
+        recipe: Recipe,
+        indexes: Sequence[Index],
+        totals: _Floats,
+        smoothing: float,
+        even: bool,
+        unit: float = 1,
     ) -> None: ...
     def scores(
         self, rows: Rows, weights: _Floats, own: _Codes | None = None, copies: _Floats | None = None

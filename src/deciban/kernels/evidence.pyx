@@ -3,6 +3,7 @@
     p_c = (k_c + m s_c) / (k + m)      where s_c is the class's share of the view's counts
     ratio = log(p_c / s_c)             excess = p_c - s_c             strength = excess |ratio|
 
+Counts are taken in units of a typical row's weight, so that scaling all weights changes nothing.
 A row's channels are sums and peaks of these. Classes that lack the feature share one term, so work follows the cells.
 
 With `even`, p_c = (k_c + m / classes) / (k + m). That gives every class a term of its own, but a small class's
@@ -55,7 +56,7 @@ cdef class Reader:
 
     cdef Scanner scanner
     cdef Py_ssize_t classes
-    cdef double smoothing
+    cdef double smoothing, unit
     cdef bint even
     cdef Buffer found, features, owners, lifts, ratios, vectors
     cdef Py_ssize_t length, strong
@@ -69,9 +70,9 @@ cdef class Reader:
     cdef int32_t own
     cdef double copies
 
-    def __cinit__(self, Rows rows, Recipe recipe, Py_ssize_t classes, double smoothing, bint even):
+    def __cinit__(self, Rows rows, Recipe recipe, Py_ssize_t classes, double smoothing, double unit, bint even):
         self.scanner, self.classes, self.own = Scanner(rows, recipe), classes, -1
-        self.smoothing, self.even = smoothing, even
+        self.smoothing, self.unit, self.even = smoothing * unit, unit, even
         reserve(&self.vectors, 32 * classes + 1)
         self.shares = <double*>self.vectors.data
         self.inverse_shares = self.shares + classes
@@ -92,11 +93,11 @@ cdef class Reader:
         cdef double* shares = self.shares
         cdef double* inverse = self.inverse_shares
         cdef double left = min(self.copies * features, totals[self.own]) if self.own >= 0 else 0
-        cdef double total = totals[classes] - left + 0.5 * classes, scale = 1 / total
+        cdef double half = 0.5 * self.unit, total = totals[classes] - left + half * classes, scale = 1 / total
         for c in range(classes):
-            shares[c] = (totals[c] + 0.5) * scale
+            shares[c] = (totals[c] + half) * scale
         if self.own >= 0:
-            shares[self.own] = (totals[self.own] - left + 0.5) * scale
+            shares[self.own] = (totals[self.own] - left + half) * scale
         for c in range(classes):
             inverse[c] = 1 / shares[c]
 
@@ -128,7 +129,7 @@ cdef class Reader:
         cdef int32_t* owners = <int32_t*>self.owners.data
         cdef double* lifts = <double*>self.lifts.data
         cdef Py_ssize_t width = index.values.shape[1], length = 0, strong = 0, classes = self.classes
-        cdef double k, own_count, scale, least, most, m = self.smoothing, copies = self.copies
+        cdef double k, own_count, scale, least, most, m = self.smoothing, copies = self.copies, per_unit = 1 / self.unit
         cdef int32_t c, own = self.own
         cdef uint64_t signs = 1
         at = 0
@@ -153,7 +154,7 @@ cdef class Reader:
             for j in range(at, at + size):
                 lifts[j] = (lifts[j] + m) * scale
             signs &= keys[found[i].place]
-            features[length] = Feature(found[i].place, at, at + size, band_of(k), is_strong(least, most, m))
+            features[length] = Feature(found[i].place, at, at + size, band_of(k * per_unit), is_strong(least, most, m))
             strong += features[length].strong
             length += 1
             at += size
@@ -232,7 +233,7 @@ cdef class Reader:
         cdef Weighing* weighings = <Weighing*>self.features.data
         cdef float* vector = <float*>self.lifts.data
         cdef float sums[CHANNELS * LANES]
-        cdef double k, own_count, least, most, place, m = self.smoothing
+        cdef double k, own_count, least, most, place, m = self.smoothing, per_unit = 1 / self.unit
         cdef double copies[2]
         cdef int32_t c, own = self.own
         cdef uint64_t signs = 1
@@ -246,16 +247,16 @@ cdef class Reader:
                 k += own_count
                 own_count *= inverse_shares[c]
                 least, most = min(least, own_count), max(most, own_count)
-                vector[slots[c]] = own_count
+                vector[slots[c]] = own_count * per_unit
             vector[count] = 0  # where the other classes went
             if k <= 1e-9 * copies[1]:
                 vector[slots[own]] = 0
                 continue
             signs &= self.scanner.keys[view][found[i].place]
             place = found[i].place * self.place_step
-            weighings[length].scale, weighings[length].floor = 1 / (k + m), max(m / (k + m), 1e-30)
+            weighings[length].scale, weighings[length].floor = self.unit / (k + m), max(m / (k + m), 1e-30)
             weighings[length].early, weighings[length].late = fourth(1 - place), fourth(place)
-            weighings[length].strong, weighings[length].band = is_strong(least, most, m), band_of(k)
+            weighings[length].strong, weighings[length].band = is_strong(least, most, m), band_of(k * per_unit)
             strong += is_strong(least, most, m)
             length += 1
             vector += lanes
@@ -295,17 +296,18 @@ cdef class Evidence:
     cdef tuple indexes
     cdef PyObject* index_of[VIEWS]
     cdef double[:, ::1] totals
-    cdef double smoothing
+    cdef double smoothing, unit
     cdef bint even
     cdef Py_ssize_t classes, views
 
-    def __cinit__(self, Recipe recipe not None, indexes, totals, double smoothing, bint even):
+    def __cinit__(self, Recipe recipe not None, indexes, totals, double smoothing, bint even, double unit=1):
         """`totals` is [views, classes], and `smoothing` is m."""
         cdef Index index
         self.recipe, self.indexes, self.smoothing, self.even = recipe, tuple(indexes), smoothing, even
+        self.unit = unit
         self.views, self.classes = totals.shape
         self.totals = np.column_stack([totals, totals.sum(axis=1)])
-        if not 0 < len(self.indexes) == self.views <= VIEWS or not smoothing > 0:
+        if not 0 < len(self.indexes) == self.views <= VIEWS or not smoothing * unit > 0:
             raise ValueError("unusable views")
         for view in range(self.views):
             index = <Index?>self.indexes[view]
@@ -324,7 +326,7 @@ cdef class Evidence:
             for row in range(rows.count):
                 if not 0 <= own[row] < self.classes:
                     raise IndexError(own[row])
-        return Reader(rows, self.recipe, self.classes, self.smoothing, self.even)
+        return Reader(rows, self.recipe, self.classes, self.smoothing, self.unit, self.even)
 
     def scores(self, Rows rows not None, const double[::1] weights,
                const int32_t[::1] own=None, const double[::1] copies=None):

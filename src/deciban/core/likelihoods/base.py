@@ -105,6 +105,11 @@ class Likelihood(ABC):
     def classes(self) -> int:
         return len(self.class_rows)
 
+    @property
+    def unit(self) -> float:
+        """The weight of a typical row, copies included, when the smoothing was chosen."""
+        return self.smoothing.get("unit", 1.0)
+
     @classmethod
     @abstractmethod
     def count(cls, cells: Any, rows: Labelled, settings: Settings, column: str) -> Statistics:
@@ -138,7 +143,7 @@ class Likelihood(ABC):
 
     def choose_smoothing(self, copies: float) -> Mapping[str, Any]:
         """Settings of the smoothing, as JSON, from the counts alone. Each row stands `copies` times."""
-        return {}
+        return {"unit": copies}
 
     def chance(self, cells: Any, codes: Codes) -> Floats:
         """The probability that another row of the same class has this very cell."""

@@ -140,4 +140,4 @@ class TunedCategorical(Categorical, Discrete):
             table.by_cell(table.by_feature(table.values[:, 0])), [self.missing.sum()] * len(gaps)
         )
         losses = self.left_out_losses(rows, np.append(table.classes, gaps), rows, everyone, copies)
-        return {"m": float(copies * M_CHOICES[losses.argmin()])}
+        return {"m": float(copies * M_CHOICES[losses.argmin()]), "unit": copies}

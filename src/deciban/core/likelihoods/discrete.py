@@ -50,7 +50,9 @@ class Discrete(Likelihood):
 
     def score(self, cells: Any) -> Scores:
         counts, which = self.counts_of(cells)
-        return Scores(log_ratios(counts, self.totals, self.m).take(which, 0), counts.sum(axis=1)[which] > 0)
+        return Scores(
+            log_ratios(counts, self.totals / self.unit, self.m).take(which, 0), counts.sum(axis=1)[which] > 0
+        )
 
     def _left_out(self, cells: Any, held: Held) -> tuple[Scores, Positions]:
         """Scores for each distinct case of value, class and copies, and which case each row is."""
@@ -66,7 +68,7 @@ class Discrete(Likelihood):
         counts[own] = np.maximum(counts[own] - copies, 0)
         totals[own] = np.maximum(totals[own] - copies, 0)
         known = counts.sum(axis=1) > 1e-9 * copies
-        return Scores(log_ratios(counts, totals, self.m) * known[:, None], known), numbers
+        return Scores(log_ratios(counts, totals / self.unit, self.m) * known[:, None], known), numbers
 
     def weighted(self, cells: Any, weights: Floats, held: Held | None = None) -> Scores:
         if held is None:
@@ -88,7 +90,9 @@ class Discrete(Likelihood):
         Each (value, class) cell has `rows` rows, and the counts `own` in its class and `everyone` in all.
         """
         left = np.minimum(rows, copies)
-        share = (self.totals[codes] - left + 0.5) / (self.totals.sum() - left + 0.5 * self.classes)
+        share = (self.totals[codes] - left + copies / 2) / (
+            self.totals.sum() - left + copies / 2 * self.classes
+        )
         m = (copies * M_CHOICES)[:, None]
         own, everyone = np.maximum(own - left, 0)[..., None, :], np.maximum(everyone - left, 0)[..., None, :]
         return -(np.log((own + m * share) / (everyone + m)) * rows).sum(axis=-1)

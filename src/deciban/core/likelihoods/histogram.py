@@ -87,7 +87,7 @@ class Histogram(Discrete):
 
     @cached_property
     def _logs(self) -> Floats:
-        return log_ratios(self._rows, self.totals, self.m) * self._rows.any(axis=1, keepdims=True)
+        return log_ratios(self._rows, self.totals / self.unit, self.m) * self._rows.any(axis=1, keepdims=True)
 
     def score(self, cells: Numbers) -> Scores:
         places = self._places(cells.values)
@@ -118,7 +118,7 @@ class Histogram(Discrete):
         own, everyone = smoothed[:, ranks, codes], smoothed.sum(axis=2)[:, ranks]
         losses = self.left_out_losses(own[0], codes, own, everyone, copies) + copies * PRICES
         width, m = np.unravel_index(losses.argmin(), losses.shape)
-        return {"width": WIDTHS[width], "m": float(copies * M_CHOICES[m])}
+        return {"width": WIDTHS[width], "m": float(copies * M_CHOICES[m]), "unit": copies}
 
     def profile(self, limit: int) -> Profile | None:
         if len(self._edges) < 2:

@@ -54,7 +54,7 @@ class Views(TextLikelihood):
         totals = np.array([view.totals.by_class(self.classes) for view in self.views])
         m = 0.3 * math.sqrt(self.classes) * max(self.settings.smoothing, 1e-6)
         indexes = [table.index for table in self.tables]
-        return Evidence(self.recipe, indexes, totals, m, even=self.settings.fixed is not None)
+        return Evidence(self.recipe, indexes, totals, m, self.settings.fixed is not None, self.unit)
 
     @property
     def _prepared(self) -> Self:
