@@ -53,7 +53,8 @@ def _by_arrow(text: Text, schema: pa.Schema, origin: Origin) -> Block | None:
     """The quick way, for lines that are just like the ones before. Arrow refuses any that are not."""
     size = len(text.data) if text.ended else text.data.rfind(b"\n") + 1
     start = 1 if text.data.startswith(b"\n") else 2 if text.data.startswith(b"\r\n") else 0
-    if size <= start:
+    # Older versions of Arrow take a line that says null for a row.
+    if size <= start or re.match(rb"\s*n", text.data) or re.search(rb"\n[ \t\r]*n", text.data):
         return None
     try:
         table = pyarrow.json.read_json(
