@@ -44,7 +44,7 @@ def _metrics(rows: int = 1_000_000, classes: int = 4) -> Result:
         tally.metrics(range(classes)).to_dict()
 
     def theirs() -> None:
-        metrics.precision_recall_fscore_support(truth, best)
+        metrics.precision_recall_fscore_support(truth, best, average=None)
         metrics.confusion_matrix(truth, best)
         metrics.log_loss(truth, probabilities)
         metrics.roc_auc_score(truth, probabilities, multi_class="ovr")

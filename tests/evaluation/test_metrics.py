@@ -49,7 +49,7 @@ def test_every_metric_equals_scikit_learns(classes, sharpness):
     one_hot = np.eye(classes)[truth]
     assert ours.roc_auc == same(sk.roc_auc_score(one_hot, p))
     assert ours.average_precision == same(sk.average_precision_score(one_hot, p))
-    expected = np.array(sk.precision_recall_fscore_support(truth, given, zero_division=0)).T
+    expected = np.array(sk.precision_recall_fscore_support(truth, given, average=None, zero_division=0)).T
     assert np.array([(s.precision, s.recall, s.f1, s.rows) for s in ours.classes.values()]) == same(expected)
     matrix = [[ours.confusion.get((t, g), 0) for g in range(classes)] for t in range(classes)]
     assert matrix == sk.confusion_matrix(truth, given).tolist()
