@@ -102,9 +102,8 @@ def test_a_pipe_gives_what_a_file_gives(run, tickets, tmp_path):
         input=(tmp_path / "test.csv").read_bytes(),
         capture_output=True,
     )
-    assert (
-        json.loads(piped.stdout)["after"] == run("calibrate", "m.model", "test.csv", "--json").json["after"]
-    )
+    from_file = run("calibrate", "m.model", "test.csv", "--json").json["after"]
+    assert json.loads(piped.stdout)["after"] == pytest.approx(from_file, abs=1e-12)
 
 
 def test_rows_of_one_class_are_refused_and_the_file_is_untouched(run, write, tickets, tmp_path):

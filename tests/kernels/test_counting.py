@@ -91,9 +91,15 @@ class TestTables:
         keys, classes, values = some_cells(np.random.default_rng(size), size, spread)
         expected = np.zeros((2, 3, 2))
         np.add.at(expected, (keys % 2, classes), values)
-        totals, _, features = cells.totals(Table.summed(keys, classes, values), 3)
-        assert totals.tolist() == expected.tolist()
-        assert features == tuple(len(set(keys[keys % 2 == odd])) for odd in (0, 1))
+        table = Table.summed(keys, classes, values)
+        assert cells.totals(table, 3)[0].tolist() == expected.tolist()
+        assert cells.features(table.keys).tolist() == [len(set(keys[keys % 2 == odd])) for odd in (0, 1)]
+
+    def test_union(self, size, spread):
+        draw = np.random.default_rng(size)
+        keys = some_keys(draw, size, spread)
+        first, second = (np.unique(keys[draw.random(size) < 0.6]) for _ in range(2))
+        assert np.append(first, second)[cells.union(first, second)].tolist() == sorted({*first, *second})
 
     def test_distinct_keys(self, size, spread):
         keys = some_keys(np.random.default_rng(size), size, spread)

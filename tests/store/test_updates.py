@@ -177,7 +177,7 @@ def test_a_snapshot_follows_small_updates_by_their_pages(path, reads, settings):
         assert first.rows == 2
         for _ in range(PATCHED_USES + 1):
             snapshot = file.snapshot()
-        assert snapshot.tally.resident
+        assert all(counts.resident for counts in snapshot.tally.columns["text"].tables().values())
         assert contents(snapshot) == contents(loaded)
 
 

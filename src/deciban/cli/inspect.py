@@ -57,8 +57,9 @@ def _overview(model: Model, path: str) -> None:
     features = console.counted(model.summary()["features"], "feature")
     console.say(Styled(path, bold=True), f": {summary.size(model)}, {features}, {summary.file_size(path)}")
     settings = model.settings
+    weighing = "default: fitted weights" if settings.fixed is None else "fixed weights"
     facts = {
-        "mode": "plain: the textbook model" if settings.plain else "default: fitted weights",
+        "mode": "plain: the textbook model" if settings.plain else weighing,
         "label column": model.meta.get("label"),
         "alpha": None if settings.alpha is None else f"{settings.alpha:g}",
         "ngrams": settings.ngrams,

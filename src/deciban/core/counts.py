@@ -105,13 +105,11 @@ class Sums:
         return cls(table)
 
 
-def _totals(table: Table) -> tuple[Sums, NDArray[np.int64]]:
-    values, residues, features = cells.totals(table, int(table.classes.max(initial=-1)) + 1)
+def _totals(table: Table) -> Sums:
+    values, residues = cells.totals(table, int(table.classes.max(initial=-1)) + 1)
     odd, classes = found = np.nonzero(values.any(axis=2))
     exact = residues[found] if residues.any() else None
-    return Sums(Table(odd.astype(np.uint64), classes.astype(np.int32), values[found], exact)), np.array(
-        features
-    )
+    return Sums(Table(odd.astype(np.uint64), classes.astype(np.int32), values[found], exact))
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,8 +129,9 @@ class Counts:
     epoch: int = 0
 
     @staticmethod
-    def of(table: Table, epoch: int = 0) -> Counts:
-        return Counts(table, *_totals(table), Table.empty(table.width), epoch=epoch)
+    def of(table: Table, epoch: int = 0, totals: Sums | None = None) -> Counts:
+        features = cells.features(table.keys)
+        return Counts(table, totals or _totals(table), features, Table.empty(table.width), epoch=epoch)
 
     @property
     def resident(self) -> bool:
@@ -164,22 +163,25 @@ class Counts:
         return Counts(table, self.totals, self.features, Table.empty(table.width), epoch=self.epoch)
 
     def _is_small_beside(self, change: Table) -> bool:
-        return isinstance(self.shelf, Table) and (
-            len(self.shelf) < max(SMALL, 16 * (len(change) + len(self.touched)))
-        )
+        """Whether rewriting all cells costs less than picking out those that change."""
+        changes = len(change) + len(self.touched)
+        if isinstance(self.shelf, Table):
+            return len(self.shelf) < max(SMALL, 16 * changes)
+        return SMALL < changes > self.features.sum() / 8  # by then every page of a file has a change
 
     def _with(self, keys: Keys, old: Table, new: Table, totals: Sums) -> Counts:
-        features = self.features + _totals(new)[1] - _totals(old)[1]
+        features = self.features + cells.features(new.keys) - cells.features(old.keys)
         touched = distinct(np.concatenate([self.touched, keys]))
         return Counts(self.shelf, totals, features, self.recent.replaced(keys, new), touched, self.epoch)
 
     def plus(self, other: Counts, flat: bool = False) -> Counts:
         """With `flat`, the sum is one table however small the change, so that `whole` never needs a copy."""
         change, epochs = other.whole(), (self.epoch, other.epoch)
+        totals = self.totals.plus(other.totals)
         if flat or other.epoch or self._is_small_beside(change):
-            return Counts.of(self.whole().plus(change, epochs), max(epochs))
+            return Counts.of(self.whole().plus(change, epochs), max(epochs), totals)
         old = self.select(change.features)
-        return self._with(change.features, old, old.plus(change, epochs), self.totals.plus(other.totals))
+        return self._with(change.features, old, old.plus(change, epochs), totals)
 
     def minus(self, other: Counts) -> Counts:
         change = other.whole()
@@ -196,7 +198,7 @@ class Counts:
             return counted
         change = counted.whole()
         old = self.select(change.features)
-        born = np.append(old.mark(BORN), self.epoch)[old.find(change.keys, change.classes)]
+        born = np.append(old.mark(BORN), np.int32(self.epoch))[old.find(change.keys, change.classes)]
         return Counts.of(change.take(born <= epoch))
 
     def pruned(self, kept_features: Mask, epoch: int) -> Counts:

@@ -46,7 +46,7 @@ def count_features(rows: Rows, labelled: Labelled, recipe: Recipe, widths: Seque
     views = []
     for view in range(len(widths)):
         keys, owners, values = found.pop(0)
-        names = Names.gathered([Names(*spellings)]) if view == WORDS and len(spellings[0]) else None
+        names = Names(*spellings).in_order() if view == WORDS and len(spellings[0]) else None
         if weights is None:
             views.append(Counts.of(Table.summed(keys, owners, values, None, names)))
         else:
@@ -75,7 +75,7 @@ def names_of(keys: Keys, spellings: Strings) -> Names:
     """Names for these keys, cut to the length that a table keeps."""
     data, offsets, _ = spellings.buffers()
     sizes = np.minimum(np.diff(offsets), LONGEST_NAME)
-    return Names.gathered([Names(keys, np.cumsum(sizes), data[ranges(offsets[:-1], offsets[:-1] + sizes)])])
+    return Names(keys, np.cumsum(sizes), data[ranges(offsets[:-1], offsets[:-1] + sizes)]).in_order()
 
 
 class Feature(NamedTuple):

@@ -107,8 +107,7 @@ def problem_of(scorer: Scorer, layout: Layout, rows: Distinct) -> tuple[Problem,
             known[here][given] |= any_known
 
     work = rows.batch.work() + 4 * count * layout.width + 8 * len(scorer.classes)
-    threads = scorer.threads if scorer.tally.resident else 1
-    mapped(fill, shares(work, threads, MOST_WORK), threads)
+    mapped(fill, shares(work, scorer.threads, MOST_WORK), scorer.threads)
     return problem, known
 
 

@@ -140,6 +140,5 @@ class Scorer:
                 batch.take(run), held and Held(held.codes[run], held.copies[run])
             )
 
-        # Leaving out folds reads the counts, which only the calling thread may do if they are in a file.
-        mapped(fill, runs, self.threads if held is None or self.tally.resident else 1)
+        mapped(fill, runs, self.threads)
         return whole

@@ -53,15 +53,17 @@ class Names:
     data: NDArray[np.uint8]
 
     @staticmethod
-    def gathered(parts: Sequence[Names]) -> Names:
-        """All the names of `parts`, whose keys may be in any order and repeat."""
+    def _end_to_end(parts: Sequence[Names]) -> Names:
         shifts = np.cumsum([0, *(len(part.data) for part in parts)])
-        joined = Names(
+        return Names(
             np.concatenate([part.keys for part in parts]),
             np.concatenate([part.ends + shift for part, shift in zip(parts, shifts, strict=False)]),
             np.concatenate([part.data for part in parts]),
         )
-        return joined.take(cells.first_of_each(joined.keys))
+
+    def in_order(self) -> Names:
+        """From names whose keys are in any order, and may repeat."""
+        return self.take(cells.first_of_each(self.keys))
 
     def take(self, which: Positions) -> Names:
         return Names(self.keys[which], *cells.taken_bytes(self.data, self.ends, which))
@@ -75,7 +77,9 @@ class Names:
 
 def _all_names(tables: Sequence[Table]) -> Names | None:
     parts = [table.names for table in tables if table.names is not None]
-    return Names.gathered(parts) if len(parts) > 1 else next(iter(parts), None)
+    if len(parts) == 2:
+        return Names._end_to_end(parts).take(cells.union(parts[0].keys, parts[1].keys))
+    return Names._end_to_end(parts).in_order() if len(parts) > 2 else next(iter(parts), None)
 
 
 @dataclass(frozen=True, eq=False)

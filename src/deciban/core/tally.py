@@ -69,13 +69,6 @@ class Tally:
             int(t.features.sum()) for column in self.columns.values() for t in column.tables().values()
         )
 
-    @property
-    def resident(self) -> bool:
-        """Whether all the columns' counts are in memory."""
-        return all(
-            isinstance(t.shelf, Table) for column in self.columns.values() for t in column.tables().values()
-        )
-
     def kinds(self) -> dict[str, str]:
         """The kind of each column of the input, as far as it is known."""
         found: dict[str, str] = {}
@@ -153,10 +146,7 @@ class Tally:
             for name in {**self.columns, **other.columns}
         }
         jobs = [job for _, statistics in pairs.values() for job in statistics]
-        # Only tables in memory are worth a thread, or may use one.
-        large = [
-            j for j in jobs if all(isinstance(s, Counts) and s.resident and s.nbytes > 1 << 20 for s in j[1:])
-        ]
+        large = [job for job in jobs if job[1] and isinstance(job[2], Counts) and job[2].nbytes > 1 << 20]
         epochs = self.epoch, other.epoch
         done = dict(
             zip(

@@ -184,6 +184,28 @@ cdef Cells point_at(table, Py_ssize_t width) except *:
     return cells
 
 
+cdef Py_ssize_t add_simply(Cells a, Cells b, Py_ssize_t width, Py_ssize_t* a_done, Py_ssize_t* b_done,
+                           uint64_t* keys, int32_t* classes, double* values) noexcept nogil:
+    """The usual case of `combined`, with no branch to mispredict, until a side ends or a sum is rounded."""
+    cdef Py_ssize_t j, in_a, in_b, level, i = 0, k = 0, at = 0
+    cdef double x, y, total
+    cdef int rounded = 0
+    while i < a.count and k < b.count:
+        level = a.keys[i] == b.keys[k]
+        in_a = (a.keys[i] < b.keys[k]) | (level & (a.classes[i] <= b.classes[k]))
+        in_b = (b.keys[k] < a.keys[i]) | (level & (b.classes[k] <= a.classes[i]))
+        keys[at], classes[at] = min(a.keys[i], b.keys[k]), b.classes[k] + in_a * (a.classes[i] - b.classes[k])
+        for j in range(width):
+            x, y = in_a * a.values[i * width + j], in_b * b.values[k * width + j]
+            total = values[at * width + j] = x + y
+            rounded |= (total - x != y) | (total - y != x)
+        if rounded:
+            break
+        i, k, at = i + in_a, k + in_b, at + 1
+    a_done[0], b_done[0] = i, k
+    return at
+
+
 def combined(first, second, double sign, int first_epoch=0, int second_epoch=0):
     """`first + sign * second` as (keys, classes, values, residues, marks), or None if a value would be negative.
 
@@ -204,6 +226,8 @@ def combined(first, second, double sign, int first_epoch=0, int second_epoch=0):
     cdef bint in_a, in_b, kept, inexact = False, short = False
     cdef double taken, residue
     with nogil:
+        if sign == 1 and not marked and a.residues == NULL and b.residues == NULL:
+            at = add_simply(a, b, width, &i, &k, &keys[0], &classes[0], &high[0, 0])
         while i < a.count or k < b.count:
             if i == a.count or k == b.count:
                 in_a, in_b = i < a.count, k < b.count
@@ -245,26 +269,48 @@ def combined(first, second, double sign, int first_epoch=0, int second_epoch=0):
 
 
 def totals(table, Py_ssize_t classes):
-    """Sums of the values by (key is odd, class), as (values, residues), and the numbers of even and odd keys."""
+    """Sums of the values by (key is odd, class), as (values, residues)."""
     cdef Py_ssize_t i, j, odd, width = table.values.shape[1]
     cdef Cells cells = point_at(table, width)
     result = np.zeros((2, classes, width)), np.zeros((2, classes, width))
     cdef double[:, :, ::1] high = result[0], low = result[1]
-    cdef Py_ssize_t features[2]
-    features[0] = features[1] = 0
     with nogil:
         for i in range(cells.count):
             if not 0 <= cells.classes[i] < classes:
                 with gil:
                     raise IndexError(cells.classes[i])
             odd = cells.keys[i] & 1
-            features[odd] += i == 0 or cells.keys[i] != cells.keys[i - 1]
             for j in range(width):
                 add_exactly(
                     &high[odd, cells.classes[i], j], &low[odd, cells.classes[i], j], cells.values[i * width + j],
                     cells.residues[i * width + j] if cells.residues != NULL else 0,
                 )
-    return *result, (features[0], features[1])
+    return result
+
+
+def features(const uint64_t[::1] keys):
+    """The numbers of distinct even and odd keys among sorted ones."""
+    cdef Py_ssize_t i, fresh, count = keys.shape[0] > 0, odd = keys[0] & 1 if keys.shape[0] else 0
+    with nogil:
+        for i in range(1, keys.shape[0]):
+            fresh = keys[i] != keys[i - 1]
+            count, odd = count + fresh, odd + (fresh & keys[i])
+    return np.array([count - odd, odd], np.int64)
+
+
+def union(const uint64_t[::1] first, const uint64_t[::1] second):
+    """The position of each distinct key, in order, among two sorted sets of keys laid end to end."""
+    cdef Py_ssize_t in_first, i = 0, k = 0, at = 0, size = first.shape[0]
+    result = np.empty(size + second.shape[0], np.int64)
+    cdef int64_t[::1] out = result
+    with nogil:
+        while i < size and k < second.shape[0]:
+            in_first = first[i] <= second[k]
+            out[at] = size + k + in_first * (i - size - k)
+            i, k, at = i + in_first, k + (second[k] <= first[i]), at + 1
+    rest = np.arange(i, size) if i < size else np.arange(size + k, len(result))
+    result[at : at + len(rest)] = rest
+    return result[: at + len(rest)]
 
 
 def taken_bytes(const uint8_t[::1] data, const int64_t[::1] ends, const int64_t[::1] which):
@@ -285,6 +331,10 @@ def taken_bytes(const uint8_t[::1] data, const int64_t[::1] ends, const int64_t[
     with nogil:
         for i in range(which.shape[0]):
             size = out_ends[i] - (out_ends[i - 1] if i else 0)
-            if size:
-                memcpy(&out[out_ends[i] - size], &data[ends[which[i]] - size], size)
+            start = ends[which[i]] - size
+            # A copy of a fixed size is quicker, and the next name overwrites what is too much.
+            if size <= 16 and start + 16 <= data.shape[0] and out_ends[i] + 16 <= out.shape[0]:
+                memcpy(&out[out_ends[i] - size], &data[start], 16)
+            elif size:
+                memcpy(&out[out_ends[i] - size], &data[start], size)
     return new_ends, new_data

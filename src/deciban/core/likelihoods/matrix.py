@@ -54,7 +54,7 @@ def _names(cells: Matrix) -> Names:
     few = cells.width < 8 * len(cells.indices)
     used = np.flatnonzero(np.bincount(cells.indices)) if few else np.unique(cells.indices)
     digits = used.astype("S20").view(np.uint8).reshape(-1, 20)
-    return Names.gathered([Names(keys_of(used), np.cumsum((digits > 0).sum(axis=1)), digits[digits > 0])])
+    return Names(keys_of(used), np.cumsum((digits > 0).sum(axis=1)), digits[digits > 0]).in_order()
 
 
 def _summed(cells: Matrix, rows: Labelled, values: Floats, names: Names | None = None) -> Table:
