@@ -191,7 +191,9 @@ class Text:
         if held > limits.MAX_CELL_BYTES:
             raise limits.too_long(f"{self.name}, line {self.line}", what, advice)
         # Doubling keeps the work on a long row, which is scanned again each time, linear.
-        size = max(self._request.piece_bytes or limits.PIECE_BYTES, min(held, limits.MAX_CELL_BYTES + 1 - held))
+        size = max(
+            self._request.piece_bytes or limits.PIECE_BYTES, min(held, limits.MAX_CELL_BYTES + 1 - held)
+        )
         raw = self._stream.read(size, self._request)
         self.ended = len(raw) < size
         self.data += self._decoded(raw)
