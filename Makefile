@@ -27,7 +27,7 @@ lint: $(VENV)/.extra-lint $(VENV)/.extra-plot $(VENV)/.extra-serve
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
-	"$(BIN)/lint-imports"
+	"$(BIN)/lint-imports" --no-logo
 
 bench: $(VENV)/.extra-bench bytecode
 	PATH="$(BIN):$$PATH" python -m benchmarks $(ARGS)

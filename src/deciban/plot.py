@@ -28,7 +28,7 @@ require_extra("plot", "matplotlib")
 
 import matplotlib
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
@@ -127,7 +127,7 @@ def confusion(result: Evaluation, ax: Axes | None = None) -> Figure:
     figure, ax = _axes(ax, "Predicted", "True", size)
     right = np.eye(len(shown), dtype=bool)
     for cells, colour in ((right, BLUE), (~right, ORANGE)):
-        shades = LinearSegmentedColormap.from_list("", [(colour, 0.04), (colour, 0.6)])
+        shades = LinearSegmentedColormap.from_list("", [to_rgba(colour, 0.04), to_rgba(colour, 0.6)])
         ax.pcolormesh(
             np.ma.masked_where(~cells | (counts == 0), np.sqrt(shares)), cmap=shades, vmin=0, vmax=1
         )
