@@ -101,12 +101,12 @@ def _require(condition: object, what: str) -> None:
 
 
 def _check_smoothing(chosen: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Any name but these three is a part of a date, with smoothing of its own."""
     for name, value in chosen.items():
-        _require(
-            _check_smoothing(value) is value if isinstance(value, dict) else 0 <= value < math.inf,
-            "smoothing",
-        )
-        _require(name not in ("m", "unit") or value > 0, "smoothing")
+        if name in ("m", "unit", "width"):
+            _require(0 < value < math.inf or (name, value) == ("width", 0), "smoothing")
+        else:
+            _check_smoothing(value)
     return chosen
 
 
