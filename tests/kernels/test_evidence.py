@@ -9,6 +9,7 @@ import pytest
 from deciban.core.table import Table
 from deciban.kernels.evidence import CHANNEL_NAMES, Evidence
 from deciban.kernels.index import Index
+from deciban.kernels.scan import Recipe, Rows
 from tests.kernels import reference
 from tests.kernels.inputs import EVERYTHING, from_texts
 
@@ -96,6 +97,30 @@ def test_scores_follow_the_formulas(corpus, even):
         channels, has_words = channels_of(text, counts, even)
         np.testing.assert_allclose(scores[row], channels @ corpus.weights, atol=1e-9)
         assert known[row] == has_words
+
+
+@pytest.mark.parametrize("even", [False, True])
+def test_scores_keep_their_bits_once_so_many_rows_have_come_that_views_are_digested(corpus, even):
+    evidence, texts = corpus.evidence(corpus.counts(), even), corpus.texts + STRANGERS
+    before = evidence.scores(from_texts(texts), corpus.weights)
+    held = evidence.scores(from_texts(corpus.texts), corpus.weights, corpus.own, corpus.copies)
+    many = evidence.scores(from_texts(texts * 40), corpus.weights)
+    for first, later in zip(before, many, strict=True):
+        np.testing.assert_array_equal(later[: len(texts)], first)
+    again = evidence.scores(from_texts(corpus.texts), corpus.weights, corpus.own, corpus.copies)
+    np.testing.assert_array_equal(again[0], held[0])
+
+
+@pytest.mark.parametrize("lowest", [0, 1 << 63, 2**64 - 2000])
+@pytest.mark.parametrize("count", [0, 1, 5, 500])
+def test_a_digest_finds_keys_that_all_want_one_slot(lowest, count):
+    keys = np.uint64(lowest) + np.arange(0, 2000, 2, dtype=np.uint64)
+    known, owners = keys[::2][:count].copy(), np.arange(count, dtype=np.int32) % 2
+    index = Index(known, owners, np.arange(1.0, count + 1)[:, None])
+    evidence = Evidence(Recipe(), [index], np.array([[9.0, 7.0]]), M, False)
+    scores, found = evidence.scores(Rows(None, np.arange(1001), keys), np.ones(len(CHANNEL_NAMES)))
+    assert keys[found].tolist() == known.tolist()
+    assert scores[found].argmax(axis=1).tolist() == owners.tolist()
 
 
 def test_leaving_a_row_out_equals_never_counting_it(corpus):

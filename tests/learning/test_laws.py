@@ -45,6 +45,8 @@ def test_any_number_of_threads_gives_one_fit(case, rng, monkeypatch):
     rows = Rows.drawn(case, rng, fractional=True)
     alone = rows.fitted(threads=1)
     monkeypatch.setattr(parallel, "LEAST_WORK", 1)
+    monkeypatch.setattr("deciban.core.tally.LEAST_WORK", 1)
+    monkeypatch.setattr("deciban.core.tally.LONG_CALL", 1)
     assert len(parallel.shares(np.arange(len(rows) + 1), 5, 1 << 20)) > 1
     assert_same_counts(rows.fitted(threads=5), alone)
 

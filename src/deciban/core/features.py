@@ -29,9 +29,9 @@ LONGEST_NAME = 255
 
 def count_features(rows: Rows, labelled: Labelled, recipe: Recipe, widths: Sequence[int]) -> list[Counts]:
     """Counts for the first `len(widths)` views: the rows that hold each feature and, at width 2, its tokens."""
-    codes, weights, classes = labelled
+    codes, weights, _ = labelled
     if weights is None:
-        order = np.argsort(codes.astype(np.min_scalar_type(classes)), kind="stable")
+        order = labelled.by_class()
         groups = codes[order]
     else:
         # Rows of one class and weight are counted in whole numbers, and multiplied once.

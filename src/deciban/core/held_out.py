@@ -107,7 +107,8 @@ def problem_of(scorer: Scorer, layout: Layout, rows: Distinct) -> tuple[Problem,
             known[here][given] |= any_known
 
     work = rows.batch.work() + 4 * count * layout.width + 8 * len(scorer.classes)
-    mapped(fill, shares(work, scorer.threads, MOST_WORK), scorer.threads)
+    threads = scorer.tally.threads_for(size, scorer.threads)
+    mapped(fill, shares(work, threads, MOST_WORK), threads)
     return problem, known
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
@@ -82,13 +84,14 @@ def _factorised(y: Any) -> tuple[list[Any], Codes]:
     if isinstance(y, str | bytes | Mapping | Set) or library == "scipy" or not isinstance(y, Iterable):
         raise InputTypeError(f"y must be a sequence with one label a row; got {quoted(y)}.")
     y = y if isinstance(y, list) else list(y)
+    seen: defaultdict[Any, int] = defaultdict(itertools.count().__next__)
     try:
-        seen = {value: place for place, value in enumerate(dict.fromkeys(y))}
+        places = np.fromiter(map(seen.__getitem__, y), np.int32, len(y))
     except TypeError:
         raise InputTypeError(
             "Unknown label type: y must hold one label a row, not lists of labels."
         ) from None
-    return list(seen), np.fromiter(map(seen.__getitem__, y), np.int32, len(y))
+    return list(seen), places
 
 
 def encode(y: Any) -> tuple[list[Label], Codes]:

@@ -2,47 +2,51 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from deciban.core.display import quoted
 from deciban.core.held_out import Distinct
-from deciban.core.likelihoods.base import Held
+from deciban.core.likelihoods.base import Held, Likelihood
 from deciban.core.scorer import Scorer, likelihoods_of
+from deciban.core.table import Floats
 from deciban.core.weights import Weights
 
 FEWEST_ROWS, MOST_ROWS = 50, 1000
+MOST_MISTAKES = 0.04
 
 
-def leaks(scorer: Scorer, rows: Distinct) -> list[str]:
+def suspects(scorer: Scorer) -> dict[str, Likelihood]:
+    """The columns that their counts alone do not clear."""
+    tally, found = scorer.tally, dict(scorer.likelihoods)
+    if scorer.settings.plain:
+        # Plain mode skips a missing category, but its being missing can be the leak.
+        tuned = likelihoods_of(tally, replace(scorer.settings, plain=False, alpha=None), Weights())
+        found |= {name: tuned[name] for name in found if tally.columns[name].kind == "category"}
+    return {
+        name: likelihood
+        for name, likelihood in found.items()
+        if tally.columns[name].kind not in ("text", "counts")
+        and likelihood.fewest_mistakes() <= 2 * MOST_MISTAKES
+    }
+
+
+def leaks(suspects: Mapping[str, Likelihood], priors: Floats, rows: Distinct) -> list[str]:
     """A column that alone makes under a tenth of the mistakes that guessing the commonest class makes, and under 4%."""
     if rows.worth.sum() < FEWEST_ROWS:
         return []
-    rows, tally = rows.take(np.arange(min(rows.batch.size, MOST_ROWS))), scorer.tally
-    priors = tally.class_rows / tally.class_rows.sum()
+    rows = rows.take(np.arange(min(rows.batch.size, MOST_ROWS)))
     guessing = np.average(rows.held.codes != priors.argmax(), weights=rows.worth)
-    # Plain mode skips a missing category, but its being missing can be the leak.
-    tuned = (
-        likelihoods_of(tally, replace(scorer.settings, plain=False, alpha=None), Weights())
-        if scorer.settings.plain
-        else {}
-    )
     found = []
-    for name, cells, given in rows.batch.given(scorer.likelihoods):
-        kind = tally.columns[name].kind
-        if kind in ("text", "counts"):
-            continue
-        likelihood = tuned[name] if tuned and kind == "category" else scorer.likelihoods[name]
-        held, ones = (
-            Held(rows.held.codes[given], rows.held.copies[given]),
-            np.ones(len(likelihood.channel_names)),
-        )
-        answers = (likelihood.ready_for(cells).weighted(cells, ones, held).logs + np.log(priors)).argmax(
-            axis=1
-        )
+    for name, cells, given in rows.batch.given(suspects):
+        likelihood = suspects[name]
+        held = Held(rows.held.codes[given], rows.held.copies[given])
+        logs = likelihood.ready_for(cells).weighted(cells, np.ones(len(likelihood.channel_names)), held).logs
+        answers = (logs + np.log(priors)).argmax(axis=1)
         mistakes = np.average(answers != held.codes, weights=rows.worth[given])
-        if mistakes < min(0.1 * guessing, 0.04):
+        if mistakes < min(0.1 * guessing, MOST_MISTAKES):
             found.append(
                 f"Column {quoted(name)} alone predicts the label in {1 - mistakes:.1%} of rows: a likely leak. "
                 "If it is not known before the label is, ignore it."

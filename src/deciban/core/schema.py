@@ -226,18 +226,21 @@ def _grouped(new: dict[str, Column], settings: Settings) -> dict[str, Column]:
     return new
 
 
-def _new_columns(X: Input, columns: Columns, settings: Settings) -> dict[str, Column]:
+def _new_columns(
+    X: Input, columns: Columns, settings: Settings
+) -> tuple[dict[str, Column], dict[str, Cells]]:
+    """Also gives the cells that their kinds were judged by."""
     name = settings.likelihood if isinstance(settings.likelihood, str) else settings.named_for("counts")
     counted = name is not None and "counts" in SUITS[name]
     if any(c.kind == "counts" and (X.form == "sparse" or not c.sources) for c in columns.values()):
-        return {}
+        return {}, {}
     numeric = X.form == "array" and X.matrix.dtype.kind in "biuf" and not settings.ignore
     if not columns and (X.form == "sparse" or (numeric and counted)):
         if name is not None and not counted:
             raise InputError(
                 f"A sparse matrix is one column of counts, which the likelihood '{name}' does not suit."
             )
-        return {"counts": Column("counts", "counts", width=X.matrix.shape[1])}
+        return {"counts": Column("counts", "counts", width=X.matrix.shape[1])}, {}
     taken = {*settings.ignore, *input_names({n: c for n, c in columns.items() if c.kind is not None})}
     natural = {column: cells_of(raw, column) for column, raw in X.columns.items() if column not in taken}
     alone = len({*columns, *natural}) == 1
@@ -250,8 +253,8 @@ def _new_columns(X: Input, columns: Columns, settings: Settings) -> dict[str, Co
     if isinstance(settings.likelihood, str) and not any(column.kind for column in columns.values()):
         possible = {kind for c in new.values() for kind in (STRING_KINDS if c.open else [c.kind]) if kind}
         if possible and not possible & set(SUITS[settings.likelihood]):
-            return _under_one_name(new, natural, X, settings.likelihood)
-    return _grouped(new, settings)
+            return _under_one_name(new, natural, X, settings.likelihood), natural
+    return _grouped(new, settings), natural
 
 
 def for_learning(
@@ -265,8 +268,10 @@ def for_learning(
     if complete:
         _check_complete(X, columns)
     result = dict(columns)
-    for name, new in _new_columns(X, columns, settings).items():
+    added, natural = _new_columns(X, columns, settings)
+    for name, new in added.items():
         result[name] = replace(new, statistics=columns[name].statistics) if name in columns else new
+    X = X._replace(columns={**X.columns, **{name: c for name, c in natural.items() if isinstance(c, Texts)}})
     cells = {name: _cells(X, column, True) for name, column in result.items()}
     for name, column in result.items():
         found = cells[name]

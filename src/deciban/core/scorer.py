@@ -115,7 +115,8 @@ class Scorer:
         return total or Scores(np.zeros((batch.size, len(self.classes))), np.zeros(batch.size, bool))
 
     def runs(self, batch: Batch) -> list[Positions]:
-        return shares(batch.work() + 8 * len(self.classes), self.threads, MOST_WORK)
+        threads = self.tally.threads_for(batch.size, self.threads)
+        return shares(batch.work() + 8 * len(self.classes), threads, MOST_WORK)
 
     def joint(
         self, batch: Batch, held: Held | None = None, finish: Callable[[Scores], object] | None = None
@@ -140,5 +141,5 @@ class Scorer:
                 batch.take(run), held and Held(held.codes[run], held.copies[run])
             )
 
-        mapped(fill, runs, self.threads)
+        mapped(fill, runs, self.tally.threads_for(batch.size, self.threads))
         return whole

@@ -13,16 +13,16 @@ from deciban.core.column import Column, added, exceeds, paired
 from deciban.core.counts import Counts, Sums
 from deciban.core.display import quoted
 from deciban.core.features import VIEWS
+from deciban.core.jobs import counting_jobs
 from deciban.core.labels import Label, check_one_type, codes_in
-from deciban.core.likelihoods.base import Labelled
-from deciban.core.parallel import mapped, shares
+from deciban.core.parallel import LEAST_WORK, mapped
 from deciban.core.settings import SUITS, Settings
 from deciban.core.table import Codes, Floats, Positions, ShortfallError, Table
 from deciban.errors import InputError
 from deciban.kernels.scan import LONGEST_TEXT, TextTooLong
 
-#: A thread counts about this many bytes at a time, which bounds its hash tables.
-MOST_WORK = 24 << 20
+#: The rows times classes from which a column of one value a row is worth a thread.
+LONG_CALL = 100_000
 
 _NO_IDS, _NO_ROWS = Counts.of(Table.empty(2)), Counts.of(Table.empty(1))
 
@@ -69,6 +69,11 @@ class Tally:
             int(t.features.sum()) for column in self.columns.values() for t in column.tables().values()
         )
 
+    def threads_for(self, rows: int, threads: int | None) -> int | None:
+        """Columns of one value a row are worked in NumPy calls. If those are short, threads only queue for the GIL."""
+        long = any(column.open or column.kind in ("text", "counts") for column in self.columns.values())
+        return threads if long or rows * len(self.labels) >= LONG_CALL else 1
+
     def kinds(self) -> dict[str, str]:
         """The kind of each column of the input, as far as it is known."""
         found: dict[str, str] = {}
@@ -113,22 +118,22 @@ class Tally:
 
     def counted(self, rows: Examples, settings: Settings, threads: int | None) -> Tally:
         """A tally of these rows alone, with this one's classes and columns."""
-
-        def count(part: Examples) -> Tally:
-            columns = {}
-            for name, cells, given in part.batch.given(self.columns):
-                weights = None if part.weights is None else part.weights[given]
-                labelled = Labelled(part.codes[given], weights, len(self.labels))
-                columns[name] = self.columns[name].count(cells, labelled, settings)
-            return Tally(self.labels, Sums.of_rows(part.codes, part.weights), columns)
-
-        runs = shares(rows.batch.work(), threads, MOST_WORK)
+        threads = self.threads_for(len(rows), threads)
+        jobs = counting_jobs(rows, self.columns, len(self.labels), threads)
         try:
-            parts = (
-                mapped(lambda run: count(rows.take(run)), runs, threads) if len(runs) > 1 else [count(rows)]
+            found = mapped(
+                lambda job: self.columns[job.column].count(*job.rows(), settings),
+                jobs,
+                threads if sum(job.work for job in jobs) >= 2 * LEAST_WORK else 1,
             )
         except TextTooLong:
             raise too_long() from None
+        layers: list[dict[str, Column]] = [{} for _ in range(max((job.run for job in jobs), default=0) + 1)]
+        for job, column in zip(jobs, found, strict=True):
+            layers[job.run][job.column] = column
+        first = {name: layers[0][name] for name in self.columns if name in layers[0]}
+        parts = [Tally(self.labels, Sums.of_rows(rows.codes, rows.weights), first)]
+        parts += [Tally(self.labels, columns=layer) for layer in layers[1:]]
         while len(parts) > 1:
             parts.append(parts.pop(0)._sum(parts.pop(0), threads))
         return parts[0]

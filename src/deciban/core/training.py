@@ -212,8 +212,11 @@ class Training:
         found = []
         for name, cells, rows in self._numbers.batch.given(scorer.likelihoods):
             found += scorer.likelihoods[name].notes(cells, self._numbers.codes[rows])
-        if len(scorer.likelihoods) > 1 and self._held_out is not None:
-            found += notes.leaks(scorer, self._held_out)
+        suspects = notes.suspects(scorer) if len(scorer.likelihoods) > 1 and self.samples else {}
+        if suspects and self._held_out is not None:
+            found += notes.leaks(
+                suspects, scorer.tally.class_rows / scorer.tally.class_rows.sum(), self._held_out
+            )
         return found
 
 

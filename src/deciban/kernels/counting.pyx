@@ -26,6 +26,8 @@ cdef struct Slot:
 cdef struct Counter:
     Slot* slots
     int bits
+    # The slots that are in use, so that a drain need not look at the others.
+    Buffer taken
     Py_ssize_t used
     # The cells that have been drained from the slots.
     Buffer keys, groups, values
@@ -44,16 +46,20 @@ cdef int resize(Counter* counter, int bits) except -1 nogil:
     cdef Slot* old = counter.slots
     cdef Slot* slots = <Slot*>table_memory(sizeof(Slot) << bits)
     cdef uint64_t at, mask = (<uint64_t>1 << bits) - 1, multiplier = secret()
+    cdef uint32_t* taken = <uint32_t*>counter.taken.data
     cdef Py_ssize_t i
-    if slots == NULL:
+    if slots == NULL or bits > 32:
+        free(slots)
         with gil:
             raise MemoryError()
-    for i in range(<Py_ssize_t>1 << counter.bits if counter.used else 0):
-        if old[i].tokens:
-            at = (old[i].key * multiplier) >> (64 - bits)
-            while slots[at].tokens:
-                at = (at + 1) & mask
-            slots[at] = old[i]
+    for i in range(counter.used):
+        if i + 2 * AHEAD < counter.used:
+            fetch_ahead(old + taken[i + 2 * AHEAD])
+            fetch_ahead(slots + ((old[taken[i + AHEAD]].key * multiplier) >> (64 - bits)))
+        at = (old[taken[i]].key * multiplier) >> (64 - bits)
+        while slots[at].tokens:
+            at = (at + 1) & mask
+        slots[at], taken[i] = old[taken[i]], at
     free(old)
     counter.slots, counter.bits = slots, bits
     return 0
@@ -84,6 +90,7 @@ cdef int add_row(Counter* counter, Scanner scanner, int view, uint16_t row, Spel
     cdef uint64_t key, at, mask, multiplier = secret()
     cdef Slot* slots = counter.slots
     cdef int shift = 64 - counter.bits
+    reserve(&counter.taken, 4 * (counter.used + count))
     for i in range(min(count, <Py_ssize_t>AHEAD)):
         fetch_ahead(slots + ((keys[i] * multiplier) >> shift))
     mask = (<uint64_t>1 << counter.bits) - 1
@@ -100,6 +107,7 @@ cdef int add_row(Counter* counter, Scanner scanner, int view, uint16_t row, Spel
             slots[at].last_row = row
             continue
         slots[at] = Slot(key, 1, 1, row)
+        (<uint32_t*>counter.taken.data)[counter.used] = at
         counter.used += 1
         if names != NULL:
             spell(names, scanner, i)
@@ -112,27 +120,25 @@ cdef int add_row(Counter* counter, Scanner scanner, int view, uint16_t row, Spel
 
 cdef int drain(Counter* counter, int32_t group) except -1 nogil:
     """Move the slots' counts to the list of cells."""
-    cdef Py_ssize_t i, at = counter.cells, room = at + counter.used + 1, used = counter.used
-    cdef Py_ssize_t capacity = <Py_ssize_t>1 << counter.bits, width = counter.width
-    if not used:
-        return 0
-    reserve(&counter.keys, 8 * room)
-    reserve(&counter.groups, 4 * room)
-    reserve(&counter.values, 8 * room * width)
+    cdef Py_ssize_t i, at = counter.cells, used = counter.used, width = counter.width
+    reserve(&counter.keys, 8 * (at + used))
+    reserve(&counter.groups, 4 * (at + used))
+    reserve(&counter.values, 8 * (at + used) * width)
     cdef uint64_t* keys = <uint64_t*>counter.keys.data
     cdef int32_t* groups = <int32_t*>counter.groups.data
     cdef double* values = <double*>counter.values.data
-    cdef Slot* slots = counter.slots
-    for i in range(capacity):
-        keys[at], groups[at] = slots[i].key, group
-        values[at * width + width - 1] = slots[i].tokens
-        values[at * width] = slots[i].rows
-        at += slots[i].tokens != 0
+    cdef const uint32_t* taken = <uint32_t*>counter.taken.data
+    cdef Slot* slot
+    for i in range(used):
+        if i + 2 * AHEAD < used:
+            fetch_ahead(counter.slots + taken[i + 2 * AHEAD])
+        slot = counter.slots + taken[i]
+        keys[at], groups[at] = slot.key, group
+        values[at * width + width - 1] = slot.tokens
+        values[at * width] = slot.rows
+        slot[0] = Slot(0, 0, 0, 0)
+        at += 1
     counter.cells, counter.used = at, 0
-    # The next group is likely of a like size, and pays for every slot when it is drained.
-    if capacity > 32 * used + 64:
-        return resize(counter, bits_for(8 * used + 16))
-    memset(slots, 0, capacity * sizeof(Slot))
     return 0
 
 
@@ -218,7 +224,7 @@ def count(Rows rows not None, Recipe recipe not None, const int64_t[::1] order, 
             raise MemoryError()
         for view in range(VIEWS):
             counters[view].width = widths[view]
-            resize(&counters[view], 6)
+            resize(&counters[view], min(bits_for(32 * order.shape[0] + 64), 14))
         with nogil:
             for i in range(order.shape[0]):
                 scanner.read(order[i])
@@ -247,6 +253,7 @@ def count(Rows rows not None, Recipe recipe not None, const int64_t[::1] order, 
     finally:
         for view in range(VIEWS):
             free(counters[view].slots)
+            free(counters[view].taken.data)
             free(counters[view].keys.data)
             free(counters[view].groups.data)
             free(counters[view].values.data)

@@ -1,245 +1,138 @@
-"""The default mode's evidence from text: for a feature held by k_c rows of class c and k rows in all,
-
-    p_c = (k_c + m s_c) / (k + m)      where s_c is the class's share of the view's counts
-    ratio = log(p_c / s_c)             excess = p_c - s_c             strength = excess |ratio|
-
-Counts are taken in units of a typical row's weight, so that scaling all weights changes nothing.
-A row's channels are sums and peaks of these. Classes that lack the feature share one term, so work follows the cells.
-
-With `even`, p_c = (k_c + m / classes) / (k + m). That gives every class a term of its own, but a small class's
-lack of a feature then says as little as it should. Only fitted biases could otherwise make up for that.
-"""
+"""The default mode's evidence from text: the channels of a row, which are sums and peaks of its features' terms."""
 
 import numpy as np
 
+cimport cython
 from cpython.object cimport PyObject
-from libc.math cimport INFINITY, exp, fabs, sqrt
+from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from deciban.kernels.index cimport Found, Index
+from deciban.kernels.index cimport Found, Index, fetch_cells
 from deciban.kernels.machine cimport Buffer, reserve
 from deciban.kernels.scan cimport VIEWS, WORDS, Recipe, Rows, Scanner
+from deciban.kernels.terms cimport (
+    BANDS, CHANNELS, EARLY, PEAK, STRONG, Digest, Feature, Summands, Terms, add_terms, band_of, fourth, is_strong,
+)
 from deciban.kernels.vectors cimport LANES, Weighing, sum_channels, take_logs
 
 cdef enum:
-    BANDS = 6  # k under 4, 16, 64, 256, 1024, and more
-    # A view's channels. First sums over sqrt(known features): ratio, excess and strength in each band, and
-    # ratio and excess with most weight on the text's start, and on its end.
-    EARLY = 3 * BANDS
-    LATE = EARLY + 2
-    # The mean ratio of the strong features.
-    STRONG = LATE + 2
-    # The largest ratio and excess, if above 0.
-    PEAK = STRONG + 1
-    CHANNELS = PEAK + 2
+    # Scoring a row without digests loses about as much time as digesting so many cells takes.
+    CELLS_A_ROW = 200
+    FEWEST_ROWS = 100
+    AHEAD = 10
 
 CHANNEL_NAMES = (
     *[f"{term} {band}" for band in range(BANDS) for term in ("ratio", "excess", "strength")],
     *["early ratio", "early excess", "late ratio", "late excess", "strong", "peak ratio", "peak excess"],
 )
 
-#: A feature is strong if its p_c / s_c for two classes differ by this factor.
-cdef double STRONG_FACTOR = exp(2.5)
 
-
-cdef struct Feature:
-    uint32_t place  # among the row's distinct features
-    uint32_t start, stop  # its lifts p_c / s_c: the shared one, and then one for each of its cells
-    uint8_t band
-    uint8_t strong
-
-
+@cython.final
 cdef class Reader:
     """Works out the evidence of one view of one row at a time. Each thread has its own."""
 
     cdef Scanner scanner
+    cdef Terms terms
     cdef Py_ssize_t classes
-    cdef double smoothing, unit
-    cdef bint even
-    cdef Buffer found, features, owners, lifts, ratios, vectors
-    cdef Py_ssize_t length, strong
-    cdef double place_step
-    cdef double* shares
-    cdef double* inverse_shares
-    # Each class's largest lift, and its log.
-    cdef double* peaks
-    cdef double* log_peaks
-    # The row's class and its number of copies, if it is to be left out.
-    cdef int32_t own
-    cdef double copies
+    cdef Buffer found, features, places, vectors, peaks
+    # The known features of the view that was read last.
+    cdef Summands row
 
-    def __cinit__(self, Rows rows, Recipe recipe, Py_ssize_t classes, double smoothing, double unit, bint even):
-        self.scanner, self.classes, self.own = Scanner(rows, recipe), classes, -1
-        self.smoothing, self.unit, self.even = smoothing * unit, unit, even
-        reserve(&self.vectors, 32 * classes + 1)
-        self.shares = <double*>self.vectors.data
-        self.inverse_shares = self.shares + classes
-        self.peaks = self.shares + 2 * classes
-        self.log_peaks = self.shares + 3 * classes
+    def __cinit__(self, Rows rows, Recipe recipe, Terms terms):
+        self.scanner, self.terms, self.classes = Scanner(rows, recipe), terms, terms.classes
+        reserve(&self.peaks, 16 * self.classes)
 
     def __dealloc__(self):
         free(self.found.data)
         free(self.features.data)
-        free(self.owners.data)
-        free(self.lifts.data)
-        free(self.ratios.data)
+        free(self.places.data)
         free(self.vectors.data)
+        free(self.peaks.data)
 
-    cdef void set_shares(self, const double* totals, Py_ssize_t features) noexcept nogil:
-        """`totals` has each class's counts, and then the sum of them."""
-        cdef Py_ssize_t c, classes = self.classes
-        cdef double* shares = self.shares
-        cdef double* inverse = self.inverse_shares
-        cdef double left = min(self.copies * features, totals[self.own]) if self.own >= 0 else 0
-        cdef double half = 0.5 * self.unit, total = totals[classes] - left + half * classes, scale = 1 / total
-        for c in range(classes):
-            shares[c] = (totals[c] + half) * scale
-        if self.own >= 0:
-            shares[self.own] = (totals[self.own] - left + half) * scale
-        for c in range(classes):
-            inverse[c] = 1 / shares[c]
+    cdef Py_ssize_t distinct(self, int view) except -1 nogil:
+        self.scanner.keep_distinct(view)
+        self.row.place_step = 1.0 / max(self.scanner.sizes[view], 1)
+        return self.scanner.sizes[view]
 
     cdef Py_ssize_t look_up(self, Index index, int view, const double* totals) except -1 nogil:
         """Fill `found` and the shares, and return the number of features found."""
-        self.scanner.keep_distinct(view)
-        cdef Py_ssize_t count = self.scanner.sizes[view]
-        self.place_step = 1.0 / max(count, 1)
+        cdef Py_ssize_t count = self.distinct(view)
         reserve(&self.found, sizeof(Found) * (count + 1))
         count = index.find(self.scanner.keys[view], count, <Found*>self.found.data)
-        self.set_shares(totals, count)
+        self.terms.start(totals, count)
         return count
 
-    cdef int read(self, Index index, int view, const double* totals) except -1 nogil:
-        """Fill `features`, `lifts` and `ratios`. Returns whether any feature other than a sign is known."""
-        cdef Py_ssize_t i, j, start, stop, size, at = 0, count = self.look_up(index, view, totals)
-        cdef const uint64_t* keys = self.scanner.keys[view]
-        cdef const Found* found = <Found*>self.found.data
+    cdef int read(self, Index index, Digest digest, int view, const double* totals) except -1 nogil:
+        """Fill `row`, with the same bits from a digest as without. Returns whether any feature but a sign is known."""
+        cdef Py_ssize_t i, length = 0, strong = 0, count = self.scanner.sizes[view]
         reserve(&self.features, sizeof(Feature) * (count + 1))
-        for i in range(count):
-            at += max(self.classes * self.even, <Py_ssize_t>(found[i].stop - found[i].start)) + 1
-        reserve(&self.owners, 4 * at + 4)
-        reserve(&self.lifts, 8 * at + 8)
-        reserve(&self.ratios, 8 * at + 8)
+        reserve(&self.places, 4 * (count + 1))
         cdef Feature* features = <Feature*>self.features.data
-        cdef const int32_t* cell_owners = &index.owners[0]
-        cdef const double* counts = &index.values[0, 0]
-        cdef const double* inverse_shares = self.inverse_shares
-        cdef int32_t* owners = <int32_t*>self.owners.data
-        cdef double* lifts = <double*>self.lifts.data
-        cdef Py_ssize_t width = index.values.shape[1], length = 0, strong = 0, classes = self.classes
-        cdef double k, own_count, scale, least, most, m = self.smoothing, copies = self.copies, per_unit = 1 / self.unit
-        cdef int32_t c, own = self.own
+        cdef uint32_t* places = <uint32_t*>self.places.data
+        cdef const Found* found
         cdef uint64_t signs = 1
-        at = 0
-        for i in range(count):
-            start, stop, k, most = found[i].start, found[i].stop, 0, 0
-            least = INFINITY if stop - start == classes else 0
-            # First k_c / s_c for each cell, after the place of the shared lift.
-            size = stop - start + 1
-            for j in range(1, size):
-                c, own_count = cell_owners[start + j - 1], counts[(start + j - 1) * width]
-                if own >= 0:
-                    own_count -= min(copies * (c == own), own_count)
-                k += own_count
-                own_count *= inverse_shares[c]
-                least, most = min(least, own_count), max(most, own_count)
-                owners[at + j], lifts[at + j] = c, own_count
-            if k <= 1e-9 * copies:
-                continue
-            if self.even:
-                size = self.spread_evenly(owners + at, lifts + at, size, &least, &most)
-            lifts[at], scale = 0, 1 / (k + m)
-            for j in range(at, at + size):
-                lifts[j] = (lifts[j] + m) * scale
-            signs &= keys[found[i].place]
-            features[length] = Feature(found[i].place, at, at + size, band_of(k * per_unit), is_strong(least, most, m))
-            strong += features[length].strong
-            length += 1
-            at += size
-        take_logs(lifts, <double*>self.ratios.data, at)
-        self.length, self.strong = length, strong
+        if digest is not None:
+            length = digest.find(self.scanner.keys[view], self.distinct(view), features, places)
+            self.point_at(digest.terms)
+        else:
+            count = self.look_up(index, view, totals)
+            found = <Found*>self.found.data
+            for i in range(count):
+                fetch_cells(index, found[min(i + AHEAD, count - 1)])
+                places[length] = found[i].place
+                length += self.terms.add(index, found[i].start, found[i].stop, features + length)
+            self.terms.finish()
+            self.point_at(self.terms)
+        for i in range(length):
+            signs &= self.scanner.keys[view][places[i]]
+            strong += features[i].strong
+        self.row.features, self.row.places, self.row.count = features, places, length
+        self.row.root, self.row.per_strong = 1 / sqrt(max(length, 1)), 1.0 / (strong + 1)
         return not signs
 
-    cdef Py_ssize_t spread_evenly(self, int32_t* owners, double* lifts, Py_ssize_t size,
-                                  double* least, double* most) noexcept nogil:
-        """Give every class a cell, whose k_c / s_c makes the usual formula come out as the even one."""
-        cdef Py_ssize_t c
-        cdef double lift
-        least[0], most[0] = INFINITY, -INFINITY
-        for c in range(self.classes - 1, -1, -1):
-            lift = self.smoothing * (self.inverse_shares[c] / self.classes - 1)
-            if size > 1 and owners[size - 1] == c:
-                size -= 1
-                lift += lifts[size]
-            owners[c + 1], lifts[c + 1] = c, lift
-            least[0], most[0] = min(least[0], lift), max(most[0], lift)
-        return self.classes + 1
+    cdef void point_at(self, Terms terms) noexcept nogil:
+        self.row.lifts, self.row.ratios = <double*>terms.lifts.data, <double*>terms.ratios.data
+        self.row.owners, self.row.shares = <int32_t*>terms.owners.data, terms.shares
 
-    cdef void add_sums(self, Py_ssize_t first, Py_ssize_t last, const double* weights, double* scores) noexcept nogil:
-        """Add the weighted terms of some of the features, and find their peaks."""
-        cdef const Feature* features = <Feature*>self.features.data
-        cdef const int32_t* owners = <int32_t*>self.owners.data
-        cdef const double* lifts = <double*>self.lifts.data
-        cdef const double* ratios = <double*>self.ratios.data
-        cdef const double* shares = self.shares
-        cdef double* peaks = self.peaks
-        cdef const double* w
-        cdef double early, late, on_ratio, on_excess, on_strength, flat, by_share, all_flat = 0, all_by_share = 0
-        cdef double root = 1 / sqrt(max(self.length, 1)), on_strong = weights[STRONG] / (self.strong + 1)
-        cdef Py_ssize_t i, j, c
-        for c in range(self.classes):
-            peaks[c] = 1
-        for i in range(first, last):
-            j, w = features[i].start, weights + 3 * features[i].band
-            early, late = fourth(1 - features[i].place * self.place_step), fourth(features[i].place * self.place_step)
-            on_ratio = (w[0] + early * weights[EARLY] + late * weights[LATE]) * root + on_strong * features[i].strong
-            on_excess, on_strength = (w[1] + early * weights[EARLY + 1] + late * weights[LATE + 1]) * root, w[2] * root
-            flat, by_share = on_ratio * ratios[j], (lifts[j] - 1) * (on_excess + on_strength * fabs(ratios[j]))
-            all_flat += flat
-            all_by_share += by_share
-            for j in range(features[i].start + 1, features[i].stop):
-                c = owners[j]
-                peaks[c] = max(peaks[c], lifts[j])
-                scores[c] += on_ratio * ratios[j] - flat + shares[c] * (
-                    (lifts[j] - 1) * (on_excess + on_strength * fabs(ratios[j])) - by_share
-                )
-        for c in range(self.classes):
-            scores[c] += all_flat + all_by_share * shares[c]
-
-    cdef void add_peaks(self, const double* weights, double* scores) noexcept nogil:
+    cdef void add(self, Summands row, const double* weights, double* sums, double* at_peaks) noexcept nogil:
+        """Add the weighted channels of some features: those that are sums, and those that are peaks."""
+        cdef double* peaks = <double*>self.peaks.data
+        cdef double* logs = peaks + self.classes
         cdef Py_ssize_t c
+        add_terms(self.classes, row, weights, sums, peaks)
         if weights[PEAK] or weights[PEAK + 1]:
-            take_logs(self.peaks, self.log_peaks, self.classes)
+            take_logs(peaks, logs, self.classes)
             for c in range(self.classes):
-                scores[c] += weights[PEAK] * self.log_peaks[c] + weights[PEAK + 1] * self.shares[c] * (self.peaks[c] - 1)
+                at_peaks[c] += weights[PEAK] * logs[c] + weights[PEAK + 1] * row.shares[c] * (peaks[c] - 1)
 
     cdef int write_channels(self, Index index, int view, const double* totals, const int32_t* candidates,
                             Py_ssize_t count, const int32_t* slots, float* out, Py_ssize_t stride) except -1 nogil:
         """The channels of `count` candidate classes, of which class c is number slots[c], or else `count`.
 
-        `read`, `add_sums` and `add_peaks` give these same channels times their weights, for all classes.
+        `read` and `add` give these same channels times their weights, for all classes.
         With few classes it is quicker to work on full vectors. Returns what `read` does.
         """
         cdef Py_ssize_t i, j, length = 0, strong = 0, features = self.look_up(index, view, totals)
         cdef Py_ssize_t lanes = (count + LANES - 1) // LANES * LANES, width = index.values.shape[1]
         reserve(&self.features, sizeof(Weighing) * (features + 1))
-        reserve(&self.lifts, 4 * lanes * (features + 1))
+        reserve(&self.vectors, 4 * lanes * (features + 1))
         cdef const Found* found = <Found*>self.found.data
         cdef const int32_t* owners = &index.owners[0]
         cdef const double* counts = &index.values[0, 0]
-        cdef const double* inverse_shares = self.inverse_shares
+        cdef const double* inverse_shares = self.terms.inverse_shares
         cdef Weighing* weighings = <Weighing*>self.features.data
-        cdef float* vector = <float*>self.lifts.data
+        cdef float* vector = <float*>self.vectors.data
         cdef float sums[CHANNELS * LANES]
-        cdef double k, own_count, least, most, place, m = self.smoothing, per_unit = 1 / self.unit
+        cdef double k, own_count, least, most, place, m = self.terms.smoothing, unit = self.terms.unit, per_unit = 1 / unit
         cdef double copies[2]
-        cdef int32_t c, own = self.own
+        cdef int32_t c, own = self.terms.own
         cdef uint64_t signs = 1
-        copies[0], copies[1] = 0, self.copies
+        copies[0], copies[1] = 0, self.terms.copies
         memset(vector, 0, 4 * lanes * (features + 1))
         for i in range(features):
+            fetch_cells(index, found[min(i + AHEAD, features - 1)])
             k, most, least = 0, 0, INFINITY if found[i].stop - found[i].start == self.classes else 0
             for j in range(found[i].start, found[i].stop):
                 c, own_count = owners[j], counts[j * width]
@@ -253,8 +146,8 @@ cdef class Reader:
                 vector[slots[own]] = 0
                 continue
             signs &= self.scanner.keys[view][found[i].place]
-            place = found[i].place * self.place_step
-            weighings[length].scale, weighings[length].floor = self.unit / (k + m), max(m / (k + m), 1e-30)
+            place = found[i].place * self.row.place_step
+            weighings[length].scale, weighings[length].floor = unit / (k + m), max(m / (k + m), 1e-30)
             weighings[length].early, weighings[length].late = fourth(1 - place), fourth(place)
             weighings[length].strong, weighings[length].band = is_strong(least, most, m), band_of(k * per_unit)
             strong += is_strong(least, most, m)
@@ -263,8 +156,8 @@ cdef class Reader:
         cdef float share, root = 1 / sqrt(max(length, 1))
         for i in range(count):
             if i % LANES == 0:
-                sum_channels(weighings, length, <float*>self.lifts.data + i, lanes, EARLY, sums)
-            vector, share = sums + i % LANES, self.shares[candidates[i]]
+                sum_channels(weighings, length, <float*>self.vectors.data + i, lanes, EARLY, sums)
+            vector, share = sums + i % LANES, self.terms.shares[candidates[i]]
             for j in range(0, EARLY, 3):
                 out[j] = vector[j * LANES] * root
                 out[j + 1], out[j + 2] = vector[(j + 1) * LANES] * root * share, vector[(j + 2) * LANES] * root * share
@@ -276,25 +169,17 @@ cdef class Reader:
         return not signs
 
 
-cdef inline double fourth(double x) noexcept nogil:
-    return (x * x) * (x * x)
-
-
-cdef inline bint is_strong(double least, double most, double m) noexcept nogil:
-    """From the least and the most k_c / s_c of a feature."""
-    return most + m > STRONG_FACTOR * (least + m)
-
-
-cdef inline int band_of(double k) noexcept nogil:
-    return (k >= 4) + (k >= 16) + (k >= 64) + (k >= 256) + (k >= 1024)
-
-
+@cython.final
 cdef class Evidence:
     """The first few views of one text column. A row without a known word has no evidence in any view."""
 
     cdef Recipe recipe
     cdef tuple indexes
+    cdef list digests
     cdef PyObject* index_of[VIEWS]
+    cdef PyObject* digest_of[VIEWS]
+    # The rows that may still be scored before digests are made.
+    cdef Py_ssize_t patience
     cdef double[:, ::1] totals
     cdef double smoothing, unit
     cdef bint even
@@ -304,7 +189,7 @@ cdef class Evidence:
         """`totals` is [views, classes], and `smoothing` is m."""
         cdef Index index
         self.recipe, self.indexes, self.smoothing, self.even = recipe, tuple(indexes), smoothing, even
-        self.unit = unit
+        self.unit, self.digests, self.patience = unit, [], FEWEST_ROWS
         self.views, self.classes = totals.shape
         self.totals = np.column_stack([totals, totals.sum(axis=1)])
         if not 0 < len(self.indexes) == self.views <= VIEWS or not smoothing * unit > 0:
@@ -313,10 +198,32 @@ cdef class Evidence:
             index = <Index?>self.indexes[view]
             if index.classes > self.classes:
                 raise IndexError("a count belongs to no class")
-            self.index_of[view] = <PyObject*>index
+            self.index_of[view], self.digest_of[view] = <PyObject*>index, <PyObject*>None
+            self.patience += index.keys.shape[0] // CELLS_A_ROW
 
-    cdef int read(self, Reader reader, int view) except -1 nogil:
-        return reader.read(<Index>self.index_of[view], view, &self.totals[view, 0])
+    cdef Terms blank(self):
+        return Terms(self.classes, self.smoothing, self.unit, self.even)
+
+    cdef int expect(self, Py_ssize_t rows) except -1:
+        """Make the digests once they repay their cost. Other threads go on without them meanwhile."""
+        cdef Digest digest
+        cdef Index index
+        cdef int view
+        if self.patience < 0:
+            return 0
+        self.patience -= rows
+        if self.patience >= 0:
+            return 0
+        for view in range(self.views):
+            digest, index = Digest(self.blank()), self.indexes[view]
+            try:
+                with nogil:
+                    digest.fill(index, &self.totals[view, 0])
+            except MemoryError:
+                return 0
+            self.digests.append(digest)
+            self.digest_of[view] = <PyObject*>digest
+        return 0
 
     cdef Reader reader(self, Rows rows, const int32_t[::1] own, const double[::1] copies):
         cdef Py_ssize_t row
@@ -326,7 +233,7 @@ cdef class Evidence:
             for row in range(rows.count):
                 if not 0 <= own[row] < self.classes:
                     raise IndexError(own[row])
-        return Reader(rows, self.recipe, self.classes, self.smoothing, self.unit, self.even)
+        return Reader(rows, self.recipe, self.blank())
 
     def scores(self, Rows rows not None, const double[::1] weights,
                const int32_t[::1] own=None, const double[::1] copies=None):
@@ -340,23 +247,30 @@ cdef class Evidence:
         cdef uint8_t[::1] known = result[1]
         cdef Py_ssize_t row, i
         cdef int view, views = 1
+        cdef PyObject* digests[VIEWS]
         if weights.shape[0] != self.views * CHANNELS:
             raise ValueError("the weights do not match the channels")
         for i in range(weights.shape[0]):
             if weights[i]:
                 views = i // CHANNELS + 1
+        if own is None:
+            self.expect(rows.count)
+        # Copied under the GIL, so that no thread sees a digest that is half made.
+        for view in range(views):
+            digests[view] = self.digest_of[view] if own is None else <PyObject*>None
         with nogil:
             for row in range(rows.count):
                 reader.scanner.read_views(row, views)
                 if own is not None:
-                    reader.own, reader.copies = own[row], copies[row]
+                    reader.terms.own, reader.terms.copies = own[row], copies[row]
                 for view in range(views):
                     if reader.scanner.sizes[view]:
-                        known[row] |= self.read(reader, view) and view == WORDS
+                        known[row] |= reader.read(
+                            <Index>self.index_of[view], <Digest>digests[view], view, &self.totals[view, 0]
+                        ) and view == WORDS
                         if not known[row]:
                             break
-                        reader.add_sums(0, reader.length, &weights[view * CHANNELS], &scores[row, 0])
-                        reader.add_peaks(&weights[view * CHANNELS], &scores[row, 0])
+                        reader.add(reader.row, &weights[view * CHANNELS], &scores[row, 0], &scores[row, 0])
         return result
 
     def channels(self, Rows rows not None, const int32_t[::1] own not None, const double[::1] copies not None,
@@ -376,7 +290,7 @@ cdef class Evidence:
         with nogil:
             for row in range(rows.count):
                 reader.scanner.read(row)
-                reader.own, reader.copies = own[row], copies[row]
+                reader.terms.own, reader.terms.copies = own[row], copies[row]
                 for i in range(count):
                     slots[candidates[row, i]] = i
                 for view in range(self.views):
@@ -399,22 +313,24 @@ cdef class Evidence:
         """
         cdef Reader reader = self.reader(rows, None, None)
         cdef double[:, ::1] sums, at_peaks
-        cdef Py_ssize_t i
+        cdef Summands one
+        cdef size_t i
         cdef int view
         if weights.shape[0] != self.views * CHANNELS or rows.count != 1:
             raise ValueError("one row and a weight for each channel are needed")
         reader.scanner.read(0)
         views = []
         for view in range(self.views):
-            if not self.read(reader, view) and view == WORDS:
+            if not reader.read(self.indexes[view], None, view, &self.totals[view, 0]) and view == WORDS:
                 return []
-            sums = terms = np.zeros((reader.length, self.classes))
-            at_peaks = peaks = np.zeros((reader.length, self.classes))
-            for i in range(reader.length):
-                reader.add_sums(i, i + 1, &weights[view * CHANNELS], &sums[i, 0])
-                reader.add_peaks(&weights[view * CHANNELS], &at_peaks[i, 0])
+            sums = terms = np.zeros((reader.row.count, self.classes))
+            at_peaks = peaks = np.zeros((reader.row.count, self.classes))
+            one = reader.row
+            for i in range(reader.row.count):
+                one.features, one.places, one.count = reader.row.features + i, reader.row.places + i, 1
+                reader.add(one, &weights[view * CHANNELS], &sums[i, 0], &at_peaks[i, 0])
             highest = peaks == peaks.max(axis=0, initial=0)
             terms += peaks * highest / np.maximum(highest.sum(axis=0), 1)
-            keys = [reader.scanner.keys[view][(<Feature*>reader.features.data)[i].place] for i in range(reader.length)]
+            keys = [reader.scanner.keys[view][reader.row.places[i]] for i in range(reader.row.count)]
             views.append((np.array(keys, np.uint64), terms))
         return views

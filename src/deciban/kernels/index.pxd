@@ -1,5 +1,7 @@
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
+from deciban.kernels.machine cimport fetch_ahead
+
 
 cdef struct Found:
     uint32_t place  # among the keys that were wanted
@@ -15,3 +17,12 @@ cdef class Index:
     cdef Py_ssize_t classes
 
     cdef Py_ssize_t find(self, const uint64_t* wanted, Py_ssize_t count, Found* found) noexcept nogil
+
+
+cdef inline void fetch_cells(Index index, Found found) noexcept nogil:
+    """`find` asks for a feature's first cell only. This asks for the rest of a few, with no branch."""
+    cdef Py_ssize_t last = found.stop - 1
+    fetch_ahead(&index.owners[last])
+    fetch_ahead(&index.values[last, 0])
+    fetch_ahead(&index.values[(found.start + 2 * last) // 3, 0])
+    fetch_ahead(&index.values[(2 * <Py_ssize_t>found.start + last) // 3, 0])

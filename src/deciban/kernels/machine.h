@@ -20,6 +20,14 @@
 #error "Feature keys are defined on little-endian words."
 #endif
 
+#if defined(_MSC_VER)
+#define ALWAYS_INLINE static __forceinline
+#define LIKELY(x) (x)
+#else
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define LIKELY(x) __builtin_expect(x, 1)
+#endif
+
 /* A loop so marked is compiled twice, and the wider copy is chosen at run time. Both give the same bits. */
 #if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
 #define WIDE_IF_POSSIBLE __attribute__((target_clones("avx2", "default"), unused))
@@ -30,6 +38,7 @@
 static inline void fetch_ahead(const void *address) {
 #if defined(__GNUC__)
     __builtin_prefetch(address);
+    __asm__ __volatile__(""); /* or GCC drops a call to a function that does nothing but this */
 #elif defined(DECIBAN_SSE2)
     _mm_prefetch((const char *)address, _MM_HINT_T0);
 #endif

@@ -8,13 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#if defined(_MSC_VER)
-#define ALWAYS_INLINE static __forceinline
-#define LIKELY(x) (x)
-#else
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-#define LIKELY(x) __builtin_expect(x, 1)
-#endif
+#include "machine.h"
 
 typedef uint64_t limb;
 

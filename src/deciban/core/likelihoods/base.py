@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deciban.core.settings import Settings
-from deciban.core.table import Codes, Floats, Mask, ShortfallError
+from deciban.core.table import Codes, Floats, Mask, Positions, ShortfallError
 
 Statistics = Mapping[str, Any]
 Span = tuple[int, int]
@@ -30,6 +30,13 @@ class Labelled(NamedTuple):
     codes: Codes
     weights: Floats | None
     classes: int
+
+    def take(self, rows: Positions | slice) -> Labelled:
+        return Labelled(self.codes[rows], None if self.weights is None else self.weights[rows], self.classes)
+
+    def by_class(self) -> Positions:
+        """The rows in order of class. NumPy sorts small integers in linear time."""
+        return np.argsort(self.codes.astype(np.min_scalar_type(self.classes)), kind="stable")
 
 
 class Held(NamedTuple):
@@ -131,6 +138,10 @@ class Likelihood(ABC):
         """The distribution over at most `limit` values, for a column of one value a row."""
         return None
 
+    def fewest_mistakes(self) -> float:
+        """A share of the training rows that any rule on this column alone gets wrong."""
+        return 0.0
+
     def notes(self, cells: Any, codes: Codes) -> list[str]:
         """What a user should hear about this column after training, given some of its rows."""
         return []
@@ -188,8 +199,7 @@ class Likelihood(ABC):
         statistics = dict(self.statistics)
         # None and "" are copies of one row to the sample, though only one of them may have been counted.
         filled = np.flatnonzero(~cells.missing())
-        weights = None if rows.weights is None else rows.weights[filled]
-        held = Labelled(rows.codes[filled], weights, rows.classes)
+        held = rows.take(filled)
         for name, counted in self.count(cells.take(filled), held, self.settings, self.column).items():
             # Copies are a rounded sum of weights, and may exceed the counts. An estimate can do without.
             with contextlib.suppress(ShortfallError):

@@ -133,6 +133,9 @@ class TunedCategorical(Categorical, Discrete):
     def score(self, cells: Texts) -> Scores:
         return Discrete.score(self, cells)
 
+    def fewest_mistakes(self) -> float:
+        return self.mistakes_beside(self.table.by_feature(self.table.values[:, 0], np.maximum))
+
     def choose_smoothing(self, copies: float) -> Mapping[str, Any]:
         table, gaps = self.table, np.flatnonzero(self.missing)
         rows = np.append(table.values[:, 0], self.missing[gaps])

@@ -82,6 +82,10 @@ class Discrete(Likelihood):
             which
         ]
 
+    def mistakes_beside(self, commonest: Floats) -> float:
+        """The share of rows outside the commonest class of their value, given its count for each value."""
+        return float(1 - (commonest.sum() + self.missing.max()) / max(self.totals.sum(), 1e-300))
+
     def left_out_losses(
         self, rows: Floats, codes: Codes, own: Floats, everyone: Floats, copies: float
     ) -> Floats:

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from deciban.core.bins import Bins
 from deciban.core.cells import Numbers
@@ -57,7 +56,8 @@ class Histogram(Discrete):
             return self._counts
         distances = np.arange(1 - ranks, ranks) * (RANKS / ranks / width)
         kernel = np.where(np.abs(distances) < 6, np.exp(-0.5 * np.minimum(distances**2, 36)), 0)
-        return np.ascontiguousarray(sliding_window_view(kernel, ranks)[::-1]) @ self._counts
+        by_distance = np.ndarray((ranks, ranks), kernel.dtype, kernel, 8 * (ranks - 1), (-8, 8))
+        return np.ascontiguousarray(by_distance) @ self._counts
 
     @cached_property
     def missing(self) -> Floats:
@@ -108,6 +108,9 @@ class Histogram(Discrete):
     def chance(self, cells: Numbers, codes: Codes) -> Floats:
         counts = np.vstack([self._counts * (len(self._counts) / max(len(self._edges), 1)), self.missing])
         return counts[self.counts_of(cells)[1], codes] / np.maximum(self.totals[codes], 1e-300)
+
+    def fewest_mistakes(self) -> float:
+        return self.mistakes_beside(self._counts.max(axis=1))
 
     def choose_smoothing(self, copies: float) -> Mapping[str, Any]:
         ranks, owners = np.nonzero(self._counts)
