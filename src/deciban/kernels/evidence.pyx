@@ -21,7 +21,7 @@ cdef enum:
     # Scoring a row without digests loses about as much time as digesting so many cells takes.
     CELLS_A_ROW = 200
     FEWEST_ROWS = 100
-    AHEAD = 10
+    AHEAD = 16
 
 CHANNEL_NAMES = (
     *[f"{term} {band}" for band in range(BANDS) for term in ("ratio", "excess", "strength")],

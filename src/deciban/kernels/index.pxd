@@ -20,8 +20,10 @@ cdef class Index:
 
 
 cdef inline void fetch_cells(Index index, Found found) noexcept nogil:
-    """`find` asks for a feature's first cell only. This asks for the rest of a few, with no branch."""
+    """Ask for a feature's cells, or for the ends and some between, with no branch."""
     cdef Py_ssize_t last = found.stop - 1
+    fetch_ahead(&index.owners[found.start])
+    fetch_ahead(&index.values[found.start, 0])
     fetch_ahead(&index.owners[last])
     fetch_ahead(&index.values[last, 0])
     fetch_ahead(&index.values[(found.start + 2 * last) // 3, 0])

@@ -6,6 +6,9 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from deciban.kernels.machine cimport bits_for, fetch_ahead
 
+cdef enum:
+    AHEAD = 20
+
 
 cdef class Index:
     def __cinit__(self, const uint64_t[::1] keys, const int32_t[::1] owners, const double[:, ::1] values):
@@ -27,7 +30,7 @@ cdef class Index:
         self.classes = <Py_ssize_t>largest + 1
 
     cdef Py_ssize_t find(self, const uint64_t* wanted, Py_ssize_t count, Found* found) noexcept nogil:
-        """List the wanted features that are here, in three passes so that memory is fetched ahead."""
+        """List the wanted features that are here. Each passes three stages, so that memory is fetched ahead."""
         cdef const uint32_t* directory = &self.directory[0]
         cdef const uint64_t* keys = &self.keys[0]
         cdef const int32_t* owners = &self.owners[0]
@@ -36,14 +39,16 @@ cdef class Index:
         cdef Py_ssize_t cells = self.keys.shape[0]
         cdef int shift = self.shift
         cdef uint64_t key
-        for i in range(count):
-            fetch_ahead(directory + (wanted[i] >> shift))
-        for i in range(count):
-            found[i].start = directory[wanted[i] >> shift]
-            found[i].stop = directory[(wanted[i] >> shift) + 1]
-            fetch_ahead(keys + found[i].start)
-            fetch_ahead(keys + found[i].start + 3)
-        for i in range(count):
+        for i in range(-2 * AHEAD, count):
+            if i + 2 * AHEAD < count:
+                fetch_ahead(directory + (wanted[i + 2 * AHEAD] >> shift))
+            if 0 <= i + AHEAD < count:
+                j = i + AHEAD
+                found[j].start, found[j].stop = directory[wanted[j] >> shift], directory[(wanted[j] >> shift) + 1]
+                fetch_ahead(keys + found[j].start)
+                fetch_ahead(keys + max(<Py_ssize_t>found[j].start + 3, <Py_ssize_t>found[j].stop - 1))
+            if i < 0:
+                continue
             key, low, high = wanted[i], found[i].start, found[i].stop
             if high - low <= 4 and low + 4 <= cells:
                 # Counting takes no branch that could be mispredicted. The next buckets have only larger keys.
@@ -53,7 +58,7 @@ cdef class Index:
                     equal += keys[low + j] == key
                 low += below
                 high = low + equal
-            else:
+            elif low == high or not keys[low] == keys[high - 1] == key:
                 while high - low > 8 and keys[low] != key:
                     middle = (low + high) // 2
                     if keys[middle] < key:
@@ -65,8 +70,9 @@ cdef class Index:
                     low += 1
                 while low < high and keys[high - 1] != key:
                     high -= 1
-            fetch_ahead(owners + low)
-            fetch_ahead(values + low * width)
+            if size < AHEAD:
+                fetch_ahead(owners + low)
+                fetch_ahead(values + low * width)
             found[size].place, found[size].start, found[size].stop = i, low, high
             size += low < high
         return size
