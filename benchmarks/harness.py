@@ -50,6 +50,17 @@ def best_time(work: Callable[[], object], repeats: int = 5, budget: float = 10.0
     return min(times)
 
 
+def in_turns(*works: Callable[[], object], rounds: int = 5, budget: float = 20.0) -> list[float]:
+    """The least wall time of each work. They take turns, because the speed of a shared machine drifts.
+
+    A turn is one run, or up to five that start within half a second. No round starts after `budget` seconds.
+    """
+    start, times = time.perf_counter(), []
+    while len(times) < rounds and time.perf_counter() - start < budget:
+        times.append([best_time(work, budget=0.5) for work in works])
+    return [min(of_one) for of_one in zip(*times, strict=True)]
+
+
 def public_set(kind: str, name: str, part: str) -> tuple[pa.Table, list[str]]:
     """The columns and labels of a set. `kind` is "text" or "tables", and `part` "train" or "test"."""
     table = pq.read_table(DATA / kind / name / f"{part}.parquet")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import shutil
@@ -14,7 +15,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.harness import DATA, Result, best_time
+from benchmarks.harness import DATA, Result, in_turns
 from tests.mail import trials
 from tests.mail.rig import DECIBAN, daemon
 from tests.mail.trials import Sample, Scored
@@ -163,7 +164,7 @@ def speed(samples: Sequence[Sample], ours: Deciban, theirs: Bogofilter, scratch:
     folders, everything = by_label(samples, scratch), written(samples, scratch / "test")
     os.sync()  # or the first to sync its own file would wait for these
     for work, step in [("learn", lambda f: f.train(folders)), ("check", lambda f: f.check(everything))]:
-        times = [best_time(lambda: step(each), repeats=3) for each in (ours, theirs)]  # noqa: B023
+        times = in_turns(*(functools.partial(step, each) for each in (ours, theirs)), rounds=7)
         yield Result(f"Mail: {work} 6,046 messages", PEER, *times, target=1.0)
 
     importing = [sys.executable, "-c", "import numpy"]

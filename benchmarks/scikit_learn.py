@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from sklearn import naive_bayes as theirs
 from sklearn.feature_extraction.text import CountVectorizer
 
-from benchmarks.harness import DATA, Result, best_time
+from benchmarks.harness import DATA, Result, best_time, in_turns
 from deciban import naive_bayes as ours
 
 METHODS = ("fit", "partial_fit", "predict", "predict_proba", "predict_log_proba", "predict_joint_log_proba")
@@ -29,16 +29,17 @@ def calls(module: Any, name: str, X: Any, y: Any, batch: int | None) -> dict[str
     }
 
 
-def seconds(call: Callable[[], object]) -> float:
-    once = best_time(call, repeats=1)
-    times = max(1, int(0.02 / once))
-    return min(once, best_time(lambda: [call() for _ in range(times)], repeats=4, budget=0.6) / times)
+def seconds(*sides: Callable[[], object]) -> tuple[float, ...]:
+    """The time of one call on each side. Short calls are timed many at once."""
+    times = max(1, int(0.01 / best_time(sides[0], repeats=2)))
+    works = (lambda call=call: [call() for _ in range(times)] for call in sides)
+    return tuple(least / times for least in in_turns(*works, rounds=3, budget=1))
 
 
 def timings(name: str, X: Any, y: Any, batch: int | None = None) -> dict[str, tuple[float, float]]:
     sides = [calls(module, name, X, y, batch) for module in (ours, theirs)]
     methods = METHODS if batch is None else METHODS[1:]
-    return {method: (seconds(sides[0][method]), seconds(sides[1][method])) for method in methods}
+    return {method: seconds(sides[0][method], sides[1][method]) for method in methods}
 
 
 def least_gain(name: str, data: str, times: dict[str, tuple[float, float]]) -> Result:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from sklearn.compose import make_column_selector, make_column_transformer
@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from benchmarks.harness import Result, best_time, public_set
+from benchmarks.harness import Result, in_turns, public_set
 from deciban import Classifier, DataWarning
 
 
@@ -40,22 +40,16 @@ def _numbers(columns: int):
     return draw.normal(size=(len(labels), columns)) + 0.1 * labels[:, None], labels
 
 
-def _fitting(X, y, plain: bool = False) -> float:
-    return best_time(lambda: Classifier(plain=plain).fit(X, y), budget=4)
+def _fitting(X, y, plain: bool = False) -> Callable[[], object]:
+    return lambda: Classifier(plain=plain).fit(X, y)
 
 
 def run() -> Iterator[Result]:
     warnings.simplefilter("ignore", DataWarning)
     table, labels = public_set("tables", "adult", "train")
     frame = table.to_pandas()
-    theirs = best_time(lambda: _logistic().fit(frame, labels))
-    yield Result(
-        "Default fit, adult",
-        "One-hot encoding + LogisticRegression",
-        _fitting(frame, labels),
-        theirs,
-        target=5,
-    )
+    times = in_turns(_fitting(frame, labels), lambda: _logistic().fit(frame, labels), rounds=10)
+    yield Result("Default fit, adult", "One-hot encoding + LogisticRegression", *times, target=5)
     for what, make, size in (
         ("rows of text", functools.partial(_texts, classes=10), 20_000),
         ("classes", functools.partial(_texts, 20_000), 100),
@@ -63,7 +57,7 @@ def run() -> Iterator[Result]:
     ):
         small, large = make(size), make(10 * size)
         for mode in ("Plain", "Default"):
-            times = [_fitting(*data, plain=mode == "Plain") for data in (large, small)]
+            times = in_turns(*(_fitting(*data, plain=mode == "Plain") for data in (large, small)), budget=8)
             yield Result(
                 f"{mode} fit, {10 * size:,} {what}",
                 f"Twelve times our fit on {size:,}",

@@ -18,7 +18,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
-from benchmarks.harness import ROOT, Result, best_time, text_set
+from benchmarks.harness import ROOT, Result, best_time, in_turns, text_set
 from deciban import Classifier
 
 BAYES = "CountVectorizer + MultinomialNB"
@@ -39,8 +39,8 @@ def svm(characters=False):
     return make_pipeline(features, LinearSVC())
 
 
-def fitting(make: Callable, texts, labels) -> float:
-    return best_time(lambda: make().fit(texts, labels), repeats=7, budget=6)
+def fitting(make: Callable, texts, labels) -> Callable[[], object]:
+    return lambda: make().fit(texts, labels)
 
 
 def _for_fasttext(text: str) -> str:
@@ -65,27 +65,27 @@ def _fasttext(texts, labels):
 def _long_texts(name: str) -> Iterator[Result]:
     (texts, labels), (asked, _) = text_set(name, "train"), text_set(name, "test")
     plain = functools.partial(Classifier, plain=True)
-    plain_fit, bayes_fit = fitting(plain, texts, labels), fitting(bayes, texts, labels)
+    makers = plain, functools.partial(plain, n_jobs=1), Classifier, bayes
+    plain_fit, one_thread, default_fit, bayes_fit = in_turns(
+        *(fitting(make, texts, labels) for make in makers), rounds=7, budget=40
+    )
     yield Result(f"Plain fit, {name}", BAYES, plain_fit, bayes_fit, target=40)
-    ours, theirs = plain().fit(texts, labels), bayes().fit(texts, labels)
-    times = [
-        best_time(functools.partial(model.predict, asked), repeats=7, budget=4) for model in (ours, theirs)
-    ]
+    times = in_turns(
+        *(functools.partial(make().fit(texts, labels).predict, asked) for make in (plain, bayes))
+    )
     yield Result(f"Plain predict, {name}", BAYES, *times, target=40)
-    one_thread = fitting(functools.partial(plain, n_jobs=1), texts, labels)
     yield Result(f"Plain fit on two threads, {name}", "Deciban on one", plain_fit, one_thread, target=1.7)
     raw = np.frombuffer("".join(texts).encode(), np.uint8)
     scan = best_time(lambda: np.count_nonzero(raw == 32))
     yield Result(f"Plain fit, {name}", "The limit: counting the spaces in the same bytes", plain_fit, scan)
 
-    default_fit = fitting(Classifier, texts, labels)
-    yield Result(f"Default fit, {name}", SVM, default_fit, fitting(svm, texts, labels), target=20)
+    yield Result(f"Default fit, {name}", SVM, default_fit, best_time(fitting(svm, texts, labels)), target=20)
     peer, seconds = _fasttext(texts, labels)
     yield Result(f"Default fit, {name}", FASTTEXT, default_fit, seconds, target=20)
     yield Result(f"Default fit, {name}", BAYES, default_fit, bayes_fit, target=3)
     if name == "imdb":
         ours, lines = Classifier().fit(texts, labels), [_for_fasttext(text) for text in asked]
-        times = best_time(lambda: ours.predict(asked)), best_time(lambda: peer.predict(lines), budget=5)
+        times = in_turns(lambda: ours.predict(asked), lambda: peer.predict(lines))
         yield Result(f"Default predict, {name}", "fastText", *times, target=3)
 
 
@@ -102,28 +102,37 @@ def _same_features(text: str, pairs: bool) -> list[str]:
 
 
 def _other_scripts() -> Iterator[Result]:
-    for name, script in (("waimai_zh", "Chinese"), ("tweets_ar", "Arabic")):
-        texts, labels = text_set(name, "train")
+    for name, script, copies in (
+        ("waimai_zh", "Chinese", 1),
+        ("tweets_ar", "Arabic", 1),
+        ("tweets_ar", "Arabic", 10),
+    ):
+        texts, labels = (part * copies for part in text_set(name, "train"))
         peer = functools.partial(bayes, analyzer=functools.partial(_same_features, pairs=script == "Chinese"))
-        times = [fitting(make, texts, labels) for make in (functools.partial(Classifier, plain=True), peer)]
-        yield Result(f"Plain fit, {script} ({name})", f"{BAYES}, on the same features", *times, target=15)
+        makers = functools.partial(Classifier, plain=True), peer
+        times = in_turns(*(fitting(make, texts, labels) for make in makers), rounds=10)
+        work = f"Plain fit, {script}: {name}{f', {copies} times over' * (copies > 1)} ({len(texts):,} rows)"
+        yield Result(work, f"{BAYES}, on the same features", *times, target=15)
+
+
+def _one_by_one(model, asked: list[list[str]]) -> None:
+    for row in asked:
+        model.predict_proba(row)
 
 
 def _short_texts() -> Iterator[Result]:
     for name in ("banking77", "clinc150"):
-        times = [
-            fitting(make, *text_set(name, "train")) for make in (Classifier, functools.partial(svm, True))
-        ]
+        makers = Classifier, functools.partial(svm, True)
+        times = in_turns(*(fitting(make, *text_set(name, "train")) for make in makers), budget=10)
         yield Result(
             f"Default fit, {name}", "TF-IDF words, pairs and characters + LinearSVC", *times, target=5
         )
     for name in ("sms_spam", "banking77"):
         asked = [[text] for text in text_set(name, "test")[0][:500]]
-        times = []
-        for model in (Classifier(), bayes()):
-            answer = model.fit(*text_set(name, "train")).predict_proba
-            times.append(best_time(lambda answer=answer, asked=asked: list(map(answer, asked))) / len(asked))
-        yield Result(f"One short text, default `predict_proba`, {name}", BAYES, *times, target=8)
+        models = (make().fit(*text_set(name, "train")) for make in (Classifier, bayes))
+        ours, theirs = in_turns(*(functools.partial(_one_by_one, model, asked) for model in models))
+        work = f"One short text, default `predict_proba`, {name}"
+        yield Result(work, BAYES, ours / len(asked), theirs / len(asked), target=8)
 
 
 def peak_of_fit(which: str) -> None:

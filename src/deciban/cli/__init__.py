@@ -71,11 +71,7 @@ class Verbs(click.Group):
             return None
         if cmd_name not in _USE_MATRICES and "numpy" not in sys.modules:
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        gc.disable()  # Importing makes many objects and no garbage.
-        try:
-            return importlib.import_module(f"deciban.cli.{cmd_name.replace('-', '_')}").command
-        finally:
-            gc.enable()
+        return importlib.import_module(f"deciban.cli.{cmd_name.replace('-', '_')}").command
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -133,6 +129,8 @@ def main(args: Sequence[str] | None = None) -> int:
     try:
         if args is None:
             _prepare_streams()
+            # Importing makes many objects and no garbage, so the usual threshold of 700 wastes time.
+            gc.set_threshold(50_000)
             if words and words[0] in _NO_PANDAS:
                 sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
         status = _run(words or ["--help"])

@@ -151,13 +151,11 @@ class Tally:
             for name in {**self.columns, **other.columns}
         }
         jobs = [job for _, statistics in pairs.values() for job in statistics]
-        large = [job for job in jobs if job[1] and isinstance(job[2], Counts) and job[2].nbytes > 1 << 20]
+        large = [job for job in jobs if job[1] and isinstance(job[2], Counts) and job[2].nbytes > 1 << 17]
+        large.sort(key=lambda job: -job[2].nbytes)
         epochs = self.epoch, other.epoch
-        done = dict(
-            zip(
-                map(id, large), mapped(lambda job: added(*job[1:], epochs, flat), large, threads), strict=True
-            )
-        )
+        sums = mapped(lambda job: added(*job[1:], epochs, flat), large, threads)
+        done = dict(zip(map(id, large), sums, strict=True))
         columns = {
             name: replace(
                 column, statistics={j[0]: done.get(id(j)) or added(*j[1:], epochs, flat) for j in statistics}

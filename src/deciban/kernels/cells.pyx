@@ -10,7 +10,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, qsort
 from libc.string cimport memcpy
 
-from deciban.kernels.machine cimport bits_for, fetch_ahead, table_memory
+from deciban.kernels.machine cimport bits_for, fetch_ahead, scattered_memory, table_memory
 
 
 cdef struct Entry:
@@ -68,7 +68,7 @@ cdef Entry* sorted_entries(const uint64_t* keys, const int32_t* classes, Py_ssiz
     cdef int bits = bits_for(count), shift = 64 - bits
     cdef Py_ssize_t i, start = 0, buckets = <Py_ssize_t>1 << bits
     cdef uint32_t* places = <uint32_t*>table_memory(4 * buckets + 4)
-    cdef Entry* entries = <Entry*>table_memory(sizeof(Entry) * (count + 1))
+    cdef Entry* entries = <Entry*>scattered_memory(sizeof(Entry) * (count + 1))
     if places == NULL or entries == NULL or count >> 32:
         free(places)
         free(entries)

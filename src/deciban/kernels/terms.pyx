@@ -17,7 +17,7 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from deciban.kernels.index cimport Found, Index
-from deciban.kernels.machine cimport fetch_ahead, load_word, reserve, table_memory
+from deciban.kernels.machine cimport fetch_ahead, load_word, reserve, scattered_memory
 from deciban.kernels.vectors cimport take_logs
 
 cdef enum:
@@ -144,7 +144,7 @@ cdef class Digest:
         for j in range(1, cells):
             features += keys[j] != keys[j - 1]
         self.homes = 2 * features
-        self.memory = table_memory(sizeof(Slot) * (self.homes + features + 12))
+        self.memory = scattered_memory(sizeof(Slot) * (self.homes + features + 12))
         if self.memory == NULL or self.homes >> 32:
             with gil:
                 raise MemoryError()
