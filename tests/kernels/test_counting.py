@@ -95,6 +95,12 @@ class TestTables:
         assert cells.totals(table, 3)[0].tolist() == expected.tolist()
         assert cells.features(table.keys).tolist() == [len(set(keys[keys % 2 == odd])) for odd in (0, 1)]
 
+    def test_occurrences(self, size, spread):
+        numbers = (some_keys(np.random.default_rng(size), size, spread) % 7).astype(np.int32)
+        assert counting.occurrences(numbers).tolist() == np.bincount(numbers, minlength=1).tolist()
+        with pytest.raises(ValueError, match="negative"):
+            counting.occurrences(np.append(numbers, np.int32(-1)))
+
     def test_union(self, size, spread):
         draw = np.random.default_rng(size)
         keys = some_keys(draw, size, spread)

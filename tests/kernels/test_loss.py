@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 from scipy.special import log_softmax
+from threadpoolctl import threadpool_info, threadpool_limits
 
+from deciban.core import newton
 from deciban.kernels.loss import expansion
 from deciban.kernels.scores import joint, normalise
 
@@ -22,6 +24,19 @@ def log_loss(channels, candidates, offsets, row_weights, point):
     weights, biases = np.split(point, [channels.shape[2]])
     scores = channels @ weights + offsets + (biases[candidates] if len(biases) else 0)
     return -row_weights @ log_softmax(scores, axis=1)[:, 0]
+
+
+def test_a_fit_in_parts_is_the_same_on_any_threads_and_leaves_blas_as_it_was(monkeypatch):
+    arguments, start = problem(500, 4, 9, 6)
+    fitting = newton.Problem(*arguments), newton.Quadratic.flat(start), start, np.zeros(len(start), bool)
+    whole = newton.fit(*fitting, 1)
+    monkeypatch.setattr(newton, "PART", 100)
+    with threadpool_limits(2, "blas"):
+        before = threadpool_info()
+        one, three = newton.fit(*fitting, 1), newton.fit(*fitting, 3)
+        assert threadpool_info() == before
+    assert one.point.tolist() == three.point.tolist()
+    np.testing.assert_allclose(one.point, whole.point, atol=1e-5)
 
 
 @pytest.mark.parametrize("biases", [0, 6])

@@ -21,7 +21,7 @@ from deciban.core.table import (
     Table,
     distinct,
 )
-from deciban.kernels import cells
+from deciban.kernels import cells, counting
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -68,9 +68,9 @@ class Sums:
     @staticmethod
     def of_rows(codes: Codes, weights: Floats | None, odd: Mask | None = None) -> Sums:
         """The weight of rows in each class, under key 0, or key 1 for the `odd` ones."""
-        places = 2 * codes if odd is None else 2 * codes + odd
+        places = 2 * codes if odd is None or not odd.any() else 2 * codes + odd
         if weights is None:
-            rows = np.bincount(places)
+            rows = counting.occurrences(places)
             places = np.flatnonzero(rows).astype(np.int32)
             weights = rows[places].astype(np.float64)
         return Sums(Table.summed((places & 1).astype(np.uint64), places >> 1, weights.reshape(-1, 1)))

@@ -61,7 +61,9 @@ def count_values(keys: Keys, labelled: Labelled, there: Mask) -> tuple[Table, Po
     keys, codes = keys[rows], codes[rows]
     firsts, numbers = counting.numbered(keys)
     if weights is None and len(firsts) * classes <= 4 * len(keys):
-        grid = np.bincount(numbers * classes + codes)
+        numbers *= classes
+        numbers += codes
+        grid = np.bincount(numbers)
         values, owners = np.divmod(np.flatnonzero(grid), classes)
         table = Table.summed(
             keys[firsts[values]], owners.astype(np.int32), grid[grid > 0, None].astype(np.float64)

@@ -23,6 +23,8 @@ RIVALS, STRANGERS = 7, 8
 #: A thread takes about this many bytes of rows and channels at a time.
 MOST_WORK = 8 << 20
 MOST_SCORES = 1 << 24
+#: Copies of a row are no chance if a class is expected to have fewer such rows than this.
+LEAST_EXPECTED = 0.1
 
 
 class Distinct(NamedTuple):
@@ -49,8 +51,10 @@ def leaving_out(scorer: Scorer, rows: Examples, hashes: Keys, copies: Floats) ->
         chance, ready = scorer.tally.class_rows[codes], scorer.ready_for(batch)
         for name, cells, given in batch.given(ready):
             chance[given] *= ready[name].chance(cells, codes[given])
+            if chance.max() < LEAST_EXPECTED:
+                break
         expected[repeated] = chance
-    by_chance = expected >= np.maximum(0.1, 0.05 * copies)
+    by_chance = expected >= np.maximum(LEAST_EXPECTED, 0.05 * copies)
     one = 1.0 if 2 * by_chance.sum() >= len(rows) else typical(copies[~by_chance])
     left = np.where(by_chance, np.minimum(one, copies), copies)
     return Distinct(rows.batch, hashes, Held(rows.codes, left), np.where(by_chance, rows.amounts / left, 1.0))
@@ -98,7 +102,7 @@ def problem_of(scorer: Scorer, layout: Layout, rows: Distinct) -> tuple[Problem,
     known = np.zeros(size, bool)
 
     def fill(run: Positions) -> None:
-        part, here = rows.take(run), slice(run[0], run[-1] + 1)
+        part, here = rows.take(run) if len(run) < size else rows, slice(run[0], run[-1] + 1)
         problem.candidates[here], problem.offsets[here] = _candidates(scorer, ready, part)
         for name, cells, given in part.batch.given(ready):
             held = Held(part.held.codes[given], part.held.copies[given])

@@ -25,13 +25,13 @@ def room() -> int:
     """The least of what the machine has free, and what any limit on this process leaves."""
     import psutil
 
-    process = psutil.Process()
     found = [psutil.virtual_memory().available, *group_rooms()]
     if sys.platform == "linux":
-        used = process.memory_info()
-        for kind, size in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
-            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
-                found.append(limit - size)
+        import resource
+
+        for kind, used in ((resource.RLIMIT_AS, "vms"), (resource.RLIMIT_DATA, "data")):
+            if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+                found.append(limit - getattr(psutil.Process().memory_info(), used))
     return max(min(found), 0)
 
 

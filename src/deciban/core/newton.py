@@ -7,13 +7,18 @@ where v is the channels' weights and then any biases, and earlier rows are remem
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from deciban.core.parallel import mapped, without_blas_threads
 from deciban.core.table import Codes, Floats, Mask
 from deciban.kernels import loss as kernel
+
+#: Rows are shared among threads in parts of so many channels, unless each part's curvature would be large.
+PART, MOST_PARTS, MOST_PARTED = 1 << 20, 4, 512
 
 
 class Problem(NamedTuple):
@@ -55,9 +60,18 @@ class Quadratic(NamedTuple):
         return Quadratic(self.point, factor * self.gradient, factor * self.curvature)
 
 
-def expansion(problem: Problem, point: Floats) -> tuple[float, Quadratic]:
-    """The rows' loss at `point`, and as a quadratic about it."""
-    value, gradient, curvature = kernel.expansion(*problem, point)
+def _parts(problem: Problem, size: int) -> int:
+    return 1 if size > MOST_PARTED else min(problem.channels.size // PART + 1, MOST_PARTS)
+
+
+def expansion(problem: Problem, point: Floats, threads: int | None = 1) -> tuple[float, Quadratic]:
+    """The rows' loss at `point`, and as a quadratic about it. The parts, and so the sums, ignore `threads`."""
+    rows, parts = len(problem.channels), _parts(problem, len(point))
+    spans = [slice(rows * at // parts, rows * (at + 1) // parts) for at in range(parts)]
+    found = mapped(
+        lambda span: kernel.expansion(*Problem._make(a[span] for a in problem), point), spans, threads
+    )
+    value, gradient, curvature = map(sum, zip(*found, strict=True))
     return value, Quadratic(point, gradient, curvature)
 
 
@@ -85,19 +99,28 @@ def lowest(loss: Quadratic, start: Floats, bounded: Mask) -> Floats:
     return point
 
 
-def fit(problem: Problem, earlier: Quadratic, start: Floats, bounded: Mask) -> Quadratic:
+def fit(problem: Problem, earlier: Quadratic, start: Floats, bounded: Mask, threads: int | None) -> Quadratic:
     """The loss of the rows and the earlier ones, as a quadratic about the best weights."""
+    with without_blas_threads() if _parts(problem, len(start)) > 1 else nullcontext():
+        return _descended(problem, earlier, start, bounded, threads)
+
+
+def _descended(
+    problem: Problem, earlier: Quadratic, start: Floats, bounded: Mask, threads: int | None
+) -> Quadratic:
     point = earlier.point
     if len(problem.channels) >= 4000:
         # Most of the way can be found on a few of the rows.
         some = Problem._make(np.ascontiguousarray(part[::6]) for part in problem)
-        point = fit(some._replace(row_weights=6 * some.row_weights), earlier, start, bounded).point
+        point = _descended(
+            some._replace(row_weights=6 * some.row_weights), earlier, start, bounded, threads
+        ).point
 
     def penalty(point: Floats) -> float:
         return 0.5 * float((point - start) @ (point - start))
 
     def total(point: Floats) -> tuple[float, Quadratic]:
-        value, loss = expansion(problem, point)
+        value, loss = expansion(problem, point, threads)
         return value + earlier.value(point) + penalty(point), loss.plus(earlier)
 
     value, loss = total(point)

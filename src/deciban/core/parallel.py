@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -22,6 +23,7 @@ Result = TypeVar("Result")
 #: Work is measured in bytes of text. Less than this is not worth a thread.
 LEAST_WORK = 1 << 16
 MOST_THREADS = 256
+_LIMITING = threading.Lock()
 
 
 def thread_count(threads: int | None) -> int:
@@ -68,6 +70,27 @@ def mapped(work: Callable[[Item], Result], items: Sequence[Item], threads: int |
     for failure in filter(None, failures):
         raise failure
     return [results[at] for at in range(len(items))]
+
+
+@cache
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+@contextlib.contextmanager
+def without_blas_threads() -> Iterator[None]:
+    """BLAS's threads spin between calls, on the cores that ours need. The limit is the whole process's, so of
+    callers that overlap only the first sets it, and puts it back."""
+    if not _LIMITING.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _libraries().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        _LIMITING.release()
 
 
 def shares(work: Positions, threads: int | None, most: int) -> list[Positions]:

@@ -133,7 +133,9 @@ def _updated(
     # Evidence from smaller counts goes stale, so earlier rows fade.
     fade = (rows_before / (rows_before + (total - rows_before) * admitted.sum() / offered.sum())) ** 3
     earlier = weights.loss(layout).times(fade)
-    loss = newton.fit(problem._replace(row_weights=row_weights), earlier, layout.start, layout.bounded)
+    loss = newton.fit(
+        problem._replace(row_weights=row_weights), earlier, layout.start, layout.bounded, threads
+    )
     influence, at = fade * weights.influence, weights.sketch.table.find(rows.hashes, codes)
     influence[at[at >= 0]] += row_weights[at >= 0]
     return _settled(replace(weights, mass=fade * mass + admitted, influence=influence), layout, loss)

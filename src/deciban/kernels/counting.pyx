@@ -172,6 +172,21 @@ def numbered(const uint64_t[::1] keys):
             slots[at] = i
 
 
+def occurrences(const int32_t[::1] numbers):
+    """As `np.bincount`, which is slow when most numbers are alike: each addition waits for the last."""
+    cdef Py_ssize_t i
+    cdef uint32_t largest = 0
+    for i in range(numbers.shape[0]):
+        largest = max(largest, <uint32_t>numbers[i])
+    if largest >> 31:
+        raise ValueError("a number is negative")
+    result = np.zeros((4, <Py_ssize_t>largest + 1), np.int64)
+    cdef int64_t[:, ::1] counts = result
+    for i in range(numbers.shape[0]):
+        counts[i & 3, numbers[i]] += 1
+    return result.sum(axis=0)
+
+
 cdef class Memory:
     """Hands a buffer over to NumPy without a copy."""
 

@@ -117,19 +117,20 @@ static inline void fold_ascii(const uint8_t *source, uint8_t *text, uint8_t *rol
     memcpy(roles, role, 16);
 }
 
-/* Memory that is read at random. Huge pages spare it most page faults and address misses. */
-static inline void *scattered_memory(size_t size) {
-    void *memory = malloc(size);
+/* Huge pages spare a large block most page faults and address misses. */
+static inline void *with_huge_pages(void *memory, size_t size) {
 #if defined(MADV_HUGEPAGE)
     if (memory != NULL && size >= (4 << 20)) {
-        size_t skip = 4096 - (uintptr_t)memory % 4096;
-        madvise((char *)memory + skip, size - skip, MADV_HUGEPAGE);
+        size_t before = (uintptr_t)memory % 4096;
+        madvise((char *)memory - before, size + before, MADV_HUGEPAGE);
     }
 #endif
     return memory;
 }
 
-/* The same, zeroed. A page from calloc that is read before it is written faults twice, and interrupts other threads. */
+static inline void *scattered_memory(size_t size) { return with_huge_pages(malloc(size), size); }
+
+/* Zeroed memory. A page from calloc that is read before it is written faults twice, and interrupts other threads. */
 static inline void *table_memory(size_t size) {
     void *volatile memory = scattered_memory(size); /* volatile, or compilers turn this back into calloc */
     return memory == NULL ? NULL : memset(memory, 0, size);

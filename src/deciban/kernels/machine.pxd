@@ -14,6 +14,7 @@ cdef extern from "machine.h" nogil:
     uint64_t folded_product(uint64_t a, uint64_t b)
     uint64_t gather_bits(const uint8_t* bytes, int bit)
     void fold_ascii(const uint8_t* source, uint8_t* text, uint8_t* roles, uint8_t word, uint8_t sign)
+    void* with_huge_pages(void* memory, size_t size)
     void* scattered_memory(size_t size)
     void* table_memory(size_t size)
 
@@ -72,7 +73,7 @@ cdef inline int reserve(Buffer* buffer, Py_ssize_t size) except -1 nogil:
     cdef void* grown
     if size > buffer.capacity:
         size += size // 2
-        grown = realloc(buffer.data, size)
+        grown = with_huge_pages(realloc(buffer.data, size), size)
         if grown == NULL:
             with gil:
                 raise MemoryError()

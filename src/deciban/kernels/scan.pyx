@@ -205,14 +205,19 @@ cdef class Scanner:
 
     cdef int spell_out(self) except -1 nogil:
         """List the characters, with one space at each gap and each end. Returns 0 if the text is not short."""
-        cdef Py_ssize_t length, at = 0, n = 1, most = self.recipe.short_text + 1
-        cdef uint32_t code
+        cdef Py_ssize_t i, length, at = 0, n = 1, most = self.recipe.short_text + 1
+        cdef uint32_t code, surely = 0
         reserve(&self.codes, 4 * (most + 1))
         reserve(&self.places, 4 * (most + 1))
         cdef uint32_t* codes = <uint32_t*>self.codes.data
         cdef uint32_t* places = <uint32_t*>self.places.data
         cdef const uint8_t* text = self.folded.text.data
         cdef const uint8_t* roles = self.folded.roles.data
+        # This count is vectorised, and settles most long texts.
+        for i in range(min(self.folded.size, 2 * most) if self.folded.size > most else 0):
+            surely += (roles[i] != 0) & (text[i] & 0xC0 != 0x80)
+        if surely > most:
+            return 0
         codes[0], places[0] = 32, 0
         while at <= self.folded.size and n <= most:
             length = read_utf8(text + at, 4, &code)
