@@ -7,7 +7,9 @@ where v is the channels' weights and then any biases, and earlier rows are remem
 
 from __future__ import annotations
 
+import operator
 from contextlib import nullcontext
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -71,7 +73,7 @@ def expansion(problem: Problem, point: Floats, threads: int | None = 1) -> tuple
     found = mapped(
         lambda span: kernel.expansion(*Problem._make(a[span] for a in problem), point), spans, threads
     )
-    value, gradient, curvature = map(sum, zip(*found, strict=True))
+    value, gradient, curvature = (reduce(operator.add, terms) for terms in zip(*found, strict=True))
     return value, Quadratic(point, gradient, curvature)
 
 
