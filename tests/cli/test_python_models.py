@@ -44,3 +44,36 @@ def test_true_and_false_are_spelt_one_way_in_all_output(deciban, folder):
     assert set(found["classes"]) == set(found["telling"]) == {"true", "false"}
     assert set(deciban.json("evaluate m rows.csv")["classes"]) == {"true", "false"}
     assert "P(false),P(true)" in deciban("predict m rows.csv --probabilities").out
+
+
+@pytest.mark.parametrize(
+    ("learnt", "same"), [("{}%", ["30%", "0.3"]), ("0.{:02}", ["30%", "0.3"]), ("{}", ["30%", "30"])]
+)
+def test_a_percentage_means_what_the_model_learnt(deciban, folder, learnt, same):
+    rows = [f"{learnt.format(n)},{'mid' if 20 <= n < 40 else 'end'}\n" for n in range(1, 61)]
+    (folder / "rows.csv").write_text("share,label\n" + "".join(rows))
+    deciban("train rows.csv -o m")
+    answers = []
+    for cell in same:
+        (folder / "one.csv").write_text(f"share\n{cell}\n")
+        answers += [deciban.json("predict m one.csv"), deciban.json(f"predict m --set share={cell}")]
+    assert all(answer["probabilities"] == answers[0]["probabilities"] for answer in answers)
+    assert answers[0]["label"] == "mid"
+    if learnt == "{}%":
+        (folder / "one.csv").write_text("share\n30\n")
+        for rows in ("one.csv", "--set share=30"):
+            assert "Write 30% or 0.3" in deciban.error(f"predict m {rows}")
+
+
+def test_nested_rows_have_the_same_columns_in_python_as_in_a_file(deciban, folder):
+    (folder / "rows.jsonl").write_text(
+        '{"user": {"plan": "pro"}, "label": "a"}\n{"user": {"plan": "free"}, "label": "b"}\n' * 5
+    )
+    deciban("train rows.jsonl --plain -o m")
+    assert load("m").predict_proba([{"user": {"plan": "pro"}}])[0, 0] == pytest.approx(6 / 7)
+    with pytest.raises(TypeError, match="nested ones"):
+        load("m").predict([{"user.plan": {"name": "pro"}}])
+    endless = {}
+    endless["user"] = endless
+    with pytest.raises(ValueError, match="nested deeper"):
+        load("m").predict([endless])

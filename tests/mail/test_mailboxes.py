@@ -5,7 +5,7 @@ import mailbox
 import pytest
 
 from deciban.errors import FileError, InputError, MissingFileError
-from deciban.readers.mail import MAIL_KINDS, looks_like_mail, mail_rows, mail_tables, mailboxes, message_row
+from deciban.readers.mail import looks_like_mail, mailboxes, message_row
 from deciban.readers.mail.message import LONGEST_READ
 from tests.mail.rig import crlf, made_up, mbox
 
@@ -14,7 +14,7 @@ ROWS = [message_row(raw) for raw in MESSAGES]
 
 
 def rows(path):
-    return [row for _, row in mail_rows(path)]
+    return [message_row(stored.raw) for stored in mailboxes.stored_at(path)]
 
 
 @pytest.mark.parametrize(
@@ -73,13 +73,6 @@ def test_a_maildir_is_its_cur_and_new(tmp_path):
 def test_a_message_that_quotes_an_mbox_stays_one(tmp_path):
     (tmp_path / "one.eml").write_bytes(mbox(MESSAGES))
     assert len(rows(tmp_path / "one.eml")) == 1
-
-
-def test_tables(tmp_path):
-    (tmp_path / "box").write_bytes(mbox(MESSAGES))
-    [table] = mail_tables(tmp_path / "box")
-    assert table.select(list(MAIL_KINDS)).to_pylist() == ROWS
-    assert table["path"][1].as_py() == f"{tmp_path / 'box'}, message 2"
 
 
 @pytest.mark.parametrize(

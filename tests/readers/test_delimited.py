@@ -260,3 +260,53 @@ def test_whatever_the_csv_module_writes_comes_back(load, small, rows, separator,
     assert [tuple(row.values()) for row in found.raw] == rows
     above = "".join(lines[:-1]).replace("\r\n", "\n")
     assert found.places[-1].endswith(f"line {1 + above.count(chr(10)) + above.count(chr(13))}")
+
+
+SPENDING = [("2024-01-02", 3, "food"), ("2024-01-03", 4, "food"), ("2024-01-04", 20, "rent")]
+
+
+@pytest.mark.parametrize(
+    "foot",
+    [
+        ",27,Total",
+        "Gesamtergebnis,27,",
+        "Total,27,\nAverage,9,\nCount,3,\nMax,20,",
+        ",20,rent Total\n,27,Grand Total",
+    ],
+)
+def test_totals_as_spreadsheets_write_them(load, foot):
+    lines = [",".join(map(str, row)) for row in SPENDING]
+    found = load("\n".join(["day,amount,label", *lines, foot]), "label")
+    assert list(zip(found.column("amount"), found.labels, strict=True)) == [row[1:] for row in SPENDING]
+
+
+def test_subtotals_are_skipped_wherever_a_piece_ends(load, small):
+    groups = "".join(f"a,1,g{n}\nb,2,g{n}\n,3,g{n} Total\n" for n in range(100))
+    found = load(f"name,n,label\n{groups},300,Grand Total\n", "label")
+    assert found.column("n") == [1, 2] * 100 and "100 subtotals rows" in found.notes
+
+
+@pytest.mark.parametrize("last", ["b,2,fuel Total", ",2,rent Total", ",5,Total"])
+def test_a_class_that_is_named_like_a_total_is_kept(load, last):
+    assert len(load(f"name,n,label\na,1,food\nc,3,fuel\n{last}\n", "label").labels) == 3
+
+
+@pytest.mark.parametrize("label", ["", "ham"])
+def test_texts_to_predict_after_a_blank_row_are_no_remarks(load, label):
+    content = f"text,label\ngood,{label}\nbad,{label}\n,\nlove it,\nawful,\n"
+    for foot in ("", "\nSource: the shop\n"):
+        found = load(content + foot, kinds={"text": "text"}, only_known=True)
+        assert found.column("text") == ["good", "bad", "love it", "awful"]
+
+
+def test_rows_like_those_above_are_no_remarks(load):
+    assert load("text,label\ngood,\nbad,\n\nawful,\n").column("text") == ["good", "bad", "awful"]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_rows_between_two_stray_quotes_are_pointed_out(load, end):
+    rows = ["text,label", "fine,a", '"Best ever,b', "poor,a", "good,b", 'it is 5",a', "slow,b"]
+    assert "look like rows of the table" in (notes := load(end.join(rows), "label").notes)
+    assert "line 3" in notes and len(load(end.join(rows), "label", quotes=False).rows) == 6
+    rows[3:5] = ["well, yes", "then, no"]
+    assert load(end.join(rows), "label").notes == ""

@@ -325,3 +325,37 @@ def test_mail_with_a_mailbox_for_each_class(load, save, tmp_path):
     assert load(tmp_path / "mail" / "junk.mbox").column("subject") == ["one", "two"]
     as_text = load(tmp_path / "mail" / "work", kinds={"text": "text"}, only_known=True)
     assert as_text.column("text") == [message("four").strip()]
+
+
+@pytest.mark.parametrize(
+    ("files", "labels"),
+    [
+        (["cur/1", ".Junk/cur/2", ".Work.Old/cur/3"], ["INBOX", "Junk", "Work.Old"]),
+        ([".Junk/cur/1", ".Work/cur/2"], ["Junk", "Work"]),
+        (["Inbox", "Inbox.msf", "Junk", "Junk.msf"], ["Inbox", "Inbox", "Junk", "Junk"]),
+        (["a.mbox/mbox", "a.mbox/table_of_contents", "b/1.eml", "b/Thumbs.db"], ["a", "a", "b"]),
+    ],
+)
+def test_folders_as_mail_programs_keep_them(load, save, tmp_path, files, labels):
+    mbox = f"From a@example.com Wed Jan 31 14:05:00 2024\n{message('one')}\n" * 2
+    for name in files:
+        index = name.endswith((".msf", "contents", ".db"))
+        save(
+            b"\0\r\xbb\xa0" if index else mbox if name.endswith(("box", "Junk")) else message("one"),
+            f"m/{name}",
+        )
+    assert load(tmp_path / "m", True).labels == labels
+
+
+def test_a_workbook_s_numbers_are_read_as_they_are_shown(load, workbook):
+    path = workbook(
+        Other=[["x"]], Data=[[], [None, "zip", "share", "size", "label"], *[[None, 1234567, 0.07, 5, 7]] * 2]
+    )
+    book = openpyxl.load_workbook(path)
+    for row in (3, 4):
+        for column, code in zip("BCDE", ["00000\\-0000", "0.0%", '0"%"', "000"], strict=True):
+            book["Data"][f"{column}{row}"].number_format = code
+    book.save(path)
+    found = load(path, "label")
+    assert found.raw == [{"zip": "00123-4567", "share": "7%", "size": "5", "label": "007"}] * 2
+    assert found.column("share") == [0.07] * 2

@@ -281,3 +281,12 @@ def test_a_failure_to_start_is_one_message(mails, tmp_path):
         assert done.returncode != 0
         assert cause in done.stderr
         assert "Traceback" not in done.stderr
+
+
+def test_nested_rows_and_percentages_mean_what_they_do_in_a_file(tmp_path):
+    rows = [{"user.plan": "ab"[i % 2], "share": 10 + i + 30 * (i % 2)} for i in range(20)]
+    saved(tmp_path / "m", rows, [i % 2 for i in range(20)], plain=True)
+    with Server(tmp_path / "m") as server:
+        asked = [{"user": {"plan": "b"}}, {"user.plan": "b"}, {"share": "45%"}, {"share": 45}]
+        nested, flat, signed, bare = server.post("predict", rows=asked)["decisions"]
+    assert nested == flat and nested["status"] == "ok" and signed == bare

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from deciban.errors import InputError, InputTypeError
 #: "text": one unnamed column of strings or tokens. "frame": named columns, all there. "records": named columns,
 #: which a row may leave out. "array": columns known by position. "sparse": one column of counts.
 Form = Literal["text", "frame", "records", "array", "sparse"]
+DEEPEST = 100
 
 
 class Input(NamedTuple):
@@ -30,6 +31,8 @@ class Input(NamedTuple):
     matrix: Any = None
     #: The name of a series of strings, which is the column that it goes to if the model has one so named.
     name: str | None = None
+    #: The keys under which some row had a dict, and so more columns.
+    parents: Collection[str] = ()
 
 
 def _named(names: Iterable[Any], columns: Iterable[Any], size: int) -> Input:
@@ -56,11 +59,40 @@ def _array(X: Any) -> Input:
     return Input("array", len(X), {str(at): X[:, at] for at in range(X.shape[1])}, matrix=X)
 
 
+def flattened(row: Mapping[Any, Any], depth: int = 1) -> Mapping[Any, Any]:
+    """{"user": {"age": 30}} has the column `user.age`."""
+    if dict not in map(type, row.values()):
+        return row
+    if depth >= DEEPEST:
+        raise InputError(f"A row is nested deeper than the limit of {DEEPEST} levels.")
+    flat: dict[Any, Any] = {}
+    for key, value in row.items():
+        if type(value) is dict:
+            flat.update((f"{key}.{inner}", cell) for inner, cell in flattened(value, depth + 1).items())
+        else:
+            flat[key] = value
+    return flat
+
+
+def parents_in(rows: Iterable[Mapping[Any, Any]]) -> set[str]:
+    return {str(key) for row in rows for key, value in row.items() if type(value) is dict}
+
+
+def check_parents(parents: Collection[str], names: Collection[str]) -> None:
+    """A dict in place of a cell would otherwise pass for columns that the model lacks, and be ignored."""
+    for parent in parents:
+        if parent in names and not any(name.startswith(f"{parent}.") for name in names):
+            raise InputTypeError(f"Column {quoted(parent)} takes one value a row, but a row has nested ones.")
+
+
 def _records(rows: list[Any]) -> Input:
     if stray := [row for row in rows if not isinstance(row, Mapping)]:
         raise InputTypeError(f"X mixes rows that are dicts with others, such as {quoted(stray[0])}.")
+    if parents := parents_in(rows):
+        rows = list(map(flattened, rows))
     names = list(dict.fromkeys(name for row in rows for name in row))
     found = _named(names, ([row.get(name) for row in rows] for name in names), len(rows))
+    found = found._replace(parents=parents)
     if all(len(row) == len(names) for row in rows):
         return found._replace(form="records")
     absent = {str(name): np.array([name not in row for row in rows]) for name in names}

@@ -22,7 +22,7 @@ from deciban.core.conversion import (
     spells_measurements,
 )
 from deciban.core.display import listed, quoted
-from deciban.core.inputs import Input, as_input
+from deciban.core.inputs import Input, as_input, check_parents
 from deciban.core.settings import SUITS, Settings
 from deciban.errors import InputError
 
@@ -55,6 +55,8 @@ def text_column(columns: Columns) -> str | None:
 
 def _aligned(X: Input, columns: Columns, settings: Settings) -> Input:
     """Unnamed input under the model's names."""
+    if X.parents:
+        check_parents(X.parents, [name for name, column in columns.items() if column.used])
     if X.name is not None and X.name in columns:
         return X._replace(columns={X.name: X.columns["text"]})
     if not columns or not (X.size or X.columns) or (X.form == "text" and "text" in columns):

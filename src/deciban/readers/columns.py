@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from deciban.core.display import quoted
 from deciban.errors import InputError
@@ -17,6 +18,7 @@ from deciban.readers import dates, numbers, words
 from deciban.readers.blocks import Origin, Request
 from deciban.readers.distinct import Distinct, has_byte, has_leading_zero, mean_length, trimmed
 from deciban.readers.marks import CATEGORY_MARKS
+from deciban.readers.spelling import check_bare, in_points
 
 #: A string column is read as numbers or dates, and its other cells are faults, if they are this few ...
 _FAULT_SHARE = 0.02
@@ -62,6 +64,13 @@ class Column:
 
     def convert(self, cells: pa.Array, scene: Scene, last: bool) -> pa.Array | None:
         """The cells in the column's kind, or None to ask for a `last` turn, after the other columns."""
+        converted = self._converted(cells, scene, last)
+        if converted is not None and self.known.get("percent") and not self.spelling.get("percent"):
+            middle = pc.approximate_median(converted).as_py() or 0
+            check_bare(middle, self.known, f"{scene.origin.name}, column {quoted(self.name)}")
+        return converted
+
+    def _converted(self, cells: pa.Array, scene: Scene, last: bool) -> pa.Array | None:
         if pa.types.is_dictionary(cells.type) and self.kind in ("number", "date"):
             cells = cells.dictionary_decode()
         if not typed.is_string(cells.type):
@@ -228,7 +237,18 @@ class Column:
         values = np.where(only[other] | (unsure & (self.style == other)), second, first)
         if kind == "number":
             self._check_numbers(values, found, scene)
+            values = self._as_fractions(values, found, scene)
         return found.spread(pa.array(values))
+
+    def _as_fractions(self, values: Any, found: Distinct, scene: Scene) -> Any:
+        """40% is 0.4, as in a spreadsheet, unless a model has learnt the column without the sign, as 40."""
+        if not (signed := numbers.percentages(found.values)).any():
+            return values
+        if in_points(self.known):
+            scene.request.notes.column("Read 40% as 40, to match the model's numbers, in", self.name)
+            return values
+        self.spelling["percent"] = True
+        return np.where(signed, values / 100, values)
 
     def _guess(self, found: Distinct, unsure: Any, scene: Scene, styles: set[str]) -> str:
         """The style of a column that proves none itself."""

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from deciban.core.display import quoted
@@ -120,6 +121,7 @@ class _Parser:
             if block is None and (scan is None or scan.size):
                 block = self._by_row(size)
             if block is not None:
+                self._note_swallowed_rows(block)
                 yield block
             if not text.ended:
                 text.more("this row", _UNCLOSED)
@@ -182,6 +184,30 @@ class _Parser:
         block = Block(pa.table(columns, schema=self.schema), text.line + np.array(starts), self.origin)
         text.consume(size - len(piece[row.end :].encode()), row.line + row.lines)
         return block
+
+    def _note_swallowed_rows(self, block: Block) -> None:
+        """Two stray quotes make one cell of the rows between them, and the file is still well formed."""
+        width, spans = len(self.schema), np.diff(block.numbers, append=self.text.line)
+        tall = np.flatnonzero(spans > 2)
+        if not len(tall) or not 1 < width <= 500:
+            return
+        mark = f"\\x{ord(self.separator):02x}"
+        cell, end = rf"[^{mark}\r\n]*", r"(?:\r\n?|\n)"
+        whole_rows = rf"^[^\r\n]*{end}(?:{cell}(?:{mark}{cell}){{{width - 1}}}{end})+[^\r\n]*$"
+        for column in block.table.take(tall).columns:
+            for at in pc.indices_nonzero(pc.match_substring_regex(column, whole_rows)).to_pylist()[:20]:
+                lines = re.split(end, column[at].as_py())[1:-1]
+                swallowed = zip(*(line.split(self.separator) for line in lines), strict=True)
+                # Prose may have the right number of commas, but not the table's own values between them.
+                if any(
+                    all(values) and pc.all(pc.is_in(pa.array(values), known.combine_chunks())).as_py()
+                    for values, known in zip(swallowed, block.table.columns, strict=True)
+                ):
+                    self.request.notes.count(
+                        "Read {n} quoted cell{s} whose lines look like rows of the table. If they are rows, "
+                        "mend the stray quotation marks or pass --no-quotes",
+                        block.place(int(tall[at])),
+                    )
 
     def _check_surplus(self, row: quoting.Row) -> None:
         width = len(self.schema)

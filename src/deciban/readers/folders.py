@@ -13,12 +13,16 @@ import pyarrow as pa
 from deciban.errors import InputError
 from deciban.readers import cells, formats, limits
 from deciban.readers.blocks import Block, Origin, Request
-from deciban.readers.mail import MAIL_KINDS, looks_like_mail, mail_rows, rows_of_stream
-from deciban.readers.mail.mailboxes import stored_at
+from deciban.readers.mail import MAIL_KINDS, looks_like_mail, rows_of_stream
+from deciban.readers.mail.columns import row_of
+from deciban.readers.mail.mailboxes import is_maildir, stored_at
+from deciban.readers.mail.message import Message
 from deciban.readers.streams import Stream, count_lines, undecodable, unreadable
 
 #: What file managers and cluster jobs leave in folders.
 _CLUTTER = ("thumbs.db", "desktop.ini", "__macosx", "_success", "_metadata", "_common_metadata")
+#: The indexes and settings that Thunderbird and Apple Mail keep beside their mailboxes.
+_MAIL_CLUTTER = (".msf", "table_of_contents", "msgfilterrules.dat", "popstate.dat", "filterlog.html")
 _MBOX = (".mbox", ".mbx")
 
 
@@ -27,7 +31,20 @@ def entries(folder: str) -> list[str]:
         found = sorted(os.listdir(folder))
     except OSError as error:
         raise unreadable(folder, error) from None
-    return [os.path.join(folder, name) for name in found if name[0] != "." and name.lower() not in _CLUTTER]
+    kept = (
+        name for name in found if name.lower() not in _CLUTTER and not name.lower().endswith(_MAIL_CLUTTER)
+    )
+    return [os.path.join(folder, name) for name in kept if name[0] != "."]
+
+
+def _dotted_mailboxes(folder: str) -> dict[str, str]:
+    """{path: name} of the folders of a Maildir++ tree, which are hidden: .Junk, or .Work.Clients."""
+    try:
+        names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    except OSError as error:
+        raise unreadable(folder, error) from None
+    paths = (os.path.join(folder, name) for name in names if name[0] == ".")
+    return {path: _name(path)[1:] for path in paths if is_maildir(path)}
 
 
 def files_in(path: str, above: frozenset[str] = frozenset()) -> Iterator[str]:
@@ -48,7 +65,7 @@ def tables_in(folder: str) -> list[str]:
 def holds_mail(path: str) -> bool:
     if not os.path.isdir(path):
         return os.path.isfile(path) and not formats.by_name(path) and looks_like_mail(path)
-    if looks_like_mail(path):
+    if looks_like_mail(path) or _dotted_mailboxes(path):
         return True
     found = entries(path)
     parts = [entry for entry in found if os.path.isdir(entry)] or found
@@ -106,6 +123,8 @@ def read_mail(path: str, request: Request) -> Iterator[Block]:
     files = [entry for entry in found if os.path.isfile(entry)]
     boxes = set(filter(holds_mail, files)) if any(map(_is_mbox, files[:20])) else set()
     classes = {entry: _class_of(entry) for entry in found if os.path.isdir(entry) or entry in boxes}
+    if (request.labelled or not is_maildir(path)) and (dotted := _dotted_mailboxes(path)):
+        classes |= {path: "INBOX", **dotted} if is_maildir(path) else dotted
 
     def rows() -> Iterator[tuple[str, dict[str, str | None]]]:
         for entry in found if classes else ():
@@ -113,9 +132,15 @@ def read_mail(path: str, request: Request) -> Iterator[Block]:
                 request.notes.count("Skipped {n} file{s} outside the classes' mailboxes", entry)
         for part in classes or [path]:
             for box in _mailboxes(part):
-                for place, row in mail_rows(box):
+                for stored in stored_at(box):
+                    message = Message(stored.raw)
+                    if not message.fields and stored.path != path:
+                        request.notes.count(
+                            "Skipped {n} file{s} without the header of a message", stored.place
+                        )
+                        continue
                     labelled = {"label": classes[part]} if classes else {}
-                    yield place, {"path": place, **row, **labelled}
+                    yield stored.place, {"path": stored.place, **row_of(message), **labelled}
             request.bytes_read += size_of(part)
 
     return _blocks(rows(), path, MAIL_KINDS)

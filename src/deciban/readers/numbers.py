@@ -57,6 +57,13 @@ def readings(values: pa.Array) -> dict[str, NDArray[np.float64]]:
     return found
 
 
+def percentages(values: pa.Array) -> NDArray[np.bool_]:
+    """Which values have a percent sign. `readings` gives the number before it."""
+    if not has_byte(values, b"%") and not has_byte(values, "％".encode()[:1]):
+        return np.zeros(len(values), bool)
+    return _flags(pc.match_substring_regex(values, r"[%％]\)?$"))
+
+
 def plain_numbers(cells: pa.Array) -> pa.Array | None:
     """The cells as floats, if all are finite and written as a program writes them."""
     try:

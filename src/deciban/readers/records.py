@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from deciban.core.display import listed, quoted
+from deciban.core.inputs import flattened
 from deciban.errors import InputError
 from deciban.readers import cells, limits, names, quoting
 from deciban.readers.blocks import Block, Origin, Request, by_line, by_row
@@ -206,7 +207,7 @@ def _blocks(values: list[tuple[int, Any]], origin: Origin, request: Request) -> 
             )
         elif not {dict, list}.isdisjoint(map(type, value.values())):
             _check_depth(value, 1, origin.where(number))
-            value = dict(_flattened(value, ""))
+            value = flattened(value)
         rows.append(value)
         keys.update(value)
         if position == len(values) or len(rows) * len(keys) > _BLOCK_CELLS:
@@ -228,12 +229,3 @@ def _check_depth(value: Any, depth: int, place: str) -> None:
         for item in value.values() if isinstance(value, dict) else value:
             if type(item) in (dict, list):
                 _check_depth(item, depth + 1, place)
-
-
-def _flattened(row: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    """{"user": {"age": 30}} has the column `user.age`."""
-    for key, value in row.items():
-        if type(value) is dict:
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import re
 import unicodedata
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from deciban.errors import InputError
 from deciban.readers.marks import NUMBER_MARKS
 
 if TYPE_CHECKING:
@@ -23,7 +25,31 @@ def spellings_of(model: Model) -> dict[str, Any]:
     for name, kind in model.kinds().items():
         if kind == "category" and name not in spellings:
             spellings[name] = {"learnt": _as_learnt(model, name)}
+        elif kind == "number":
+            spellings[name] = number_spelling(model, name)
     return spellings
+
+
+def number_spelling(model: Model, name: str) -> dict[str, Any]:
+    """With "large": whether the column's numbers are mostly too large to be shares of a whole."""
+    column = model.tally.columns.get(name)
+    pooled = column.statistics["moments"].pooled if column and "moments" in column.statistics else None
+    large = pooled is None or math.hypot(pooled.means[0, 0], pooled.deviations[0, 0]) > 1
+    return {**model.meta.get("spellings", {}).get(name, {}), "large": large}
+
+
+def in_points(spelling: Mapping[str, Any]) -> bool:
+    """Whether 40% stands for 40 in a model's column."""
+    return spelling.get("large", False) and not spelling.get("percent")
+
+
+def check_bare(number: float, spelling: Mapping[str, Any], place: str) -> None:
+    """A column of shares that was learnt as 40% must not be given 40."""
+    if spelling.get("percent") and spelling.get("large") is False and abs(number) > 2:
+        raise InputError(
+            f"{place}: the model learnt this column as percentages, but {number:g} has no percent sign. "
+            f"Write {number:g}% or {number / 100:g}."
+        )
 
 
 def _as_learnt(model: Model, column: str) -> dict[str, str]:
@@ -53,6 +79,10 @@ def as_read(cell: str, kind: str | None, spelling: Mapping[str, Any]) -> str | f
         return None
     if kind in ("number", "date") and cell.lower() in NUMBER_MARKS:
         return None
+    if kind == "number" and _NUMBER.fullmatch(bare := cell.removesuffix("%").rstrip()):
+        if bare != cell:
+            return float(bare) / (1 if in_points(spelling) else 100)
+        check_bare(float(cell), spelling, "The row")
     if kind is None and _NUMBER.fullmatch(cell):
         return float(cell)
     return spelling.get("learnt", {}).get(cell, cell)

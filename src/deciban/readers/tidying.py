@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from deciban.core.display import quoted
 from deciban.errors import InputError
-from deciban.readers import numbers
+from deciban.readers import names, numbers
 from deciban.readers.blocks import Block, Mask, Request
 from deciban.readers.distinct import blanks
 from deciban.readers.layout import is_figure
@@ -21,21 +21,33 @@ from deciban.readers.layout import is_figure
 _FOOT_ROWS = 12
 _SAMPLE_ROWS = 1000
 
-_TOTAL = re.compile(
-    r"(?:grand |sub ?-?)?(?:totals?|sum|summe|gesamt|gesamtsumme|totale|totaal|somme|suma"
-    r"|итого|合计|合計|总计)\b|(?P<mean>average|mean)\b",
+_SUMS = (
+    r"totals?|sum|summe|gesamt(?:summe|ergebnis)?|totale|(?:eind)?totaal|somme|suma"
+    r"|(?:общий )?итого?|合计|合計|总计"
+)
+_TOTAL = re.compile(rf"(?:grand |sub ?-?)?(?:{_SUMS})\b|(?P<mean>average|mean)\b", re.IGNORECASE)
+#: What else a spreadsheet sums up. These words are too common to begin a foot.
+_STATISTIC = re.compile(
+    r"(?:count|n|min|minimum|max|maximum|median|st\.? ?dev|std|average|mean)[ :.]*", re.IGNORECASE
+)
+#: What Excel's Subtotal command puts after a group's name.
+_SUBTOTALS = (" Total", " Ergebnis")
+_COUNTED = re.compile(r"(?<=\d) (?:rows|records|items|entries|messages|lines)$", re.IGNORECASE)
+_REMARK = re.compile(
+    r"\s*(?:[#*©]|(?:sources?|notes?|quelle)\s*:|(?:exported|generated|printed|created|downloaded|report)\b.*\d"
+    r"|end of (?:report|file|data)\W*$|page \d|\(?\d[\d,.]* (?:rows|records|items|entries)\b)",
     re.IGNORECASE,
 )
-_COUNTED = re.compile(r"(?<=\d) (?:rows|records|items|entries|messages|lines)$", re.IGNORECASE)
 
 
 def tidied(blocks: Iterator[Block], header: Sequence[str] | None, request: Request) -> Iterator[Block]:
     """`blocks`, which hold strings and start with an empty one, less the rows that are not data."""
     held = [next(blocks)]
     yield held[0]
-    whole = True
+    whole, above = True, held[0]
     for block in blocks:
-        block = _without_blanks(block, request)
+        block = _without_subtotals(_without_blanks(block, request), above, request)
+        above = block if len(block) else above
         if header is not None:
             block = _without_headers(block, header, request)
         held.append(block)
@@ -87,6 +99,27 @@ def _without_headers(block: Block, header: Sequence[str], request: Request) -> B
     return _drop(block, repeated, "Skipped {n} repeat{s} of the header", request)
 
 
+def _without_subtotals(block: Block, above: Block, request: Request) -> Block:
+    """Rows such as "food Total", under the rows of "food", with figures and nothing else."""
+    found = np.zeros(len(block), bool)
+    for position, column in enumerate(
+        block.table.columns if len(block) and block.table.num_columns > 1 else ()
+    ):
+        if is_figure(column[0].as_py() or "") and is_figure(column[-1].as_py() or ""):
+            continue
+        for ending in _SUBTOTALS:
+            for row in np.flatnonzero(_flags(pc.ends_with(column, ending), False)).tolist():
+                if row or len(above):
+                    cells = _cells(block, row)
+                    group = (_cells(block, row - 1) if row else _cells(above, -1))[position]
+                    named, others = cells.pop(position), [cell for cell in cells if cell]
+                    figures = bool(others) and all(map(is_figure, others))
+                    # With every cell filled it may be a row of data, unless a name and a figure are all there is.
+                    sparse = len(others) < len(cells) or (len(cells) == 1 and position == 1)
+                    found[row] |= named == f"{group}{ending}" and figures and sparse
+    return _drop(block, found, "Skipped {n} subtotals row{s}", request)
+
+
 def _cells(block: Block, row: int) -> list[str | None]:
     return [column[row].as_py() for column in block.table.itercolumns()]
 
@@ -126,11 +159,13 @@ def _without_foot(block: Block, whole: bool, request: Request) -> Block:
     for start in rows:
         body = block.slice(0, start)
         apart = block.numbers[start] - block.numbers[start - 1] > 1 + _breaks(_cells(block, start - 1))
-        found = []
+        found: list[str] = []
         for row in range(start, len(block)):
-            if _is_total(rows[row], body, whole):
+            if _is_total(rows[row], body, whole) or (found and _is_statistic(rows[row])):
                 found.append("Skipped {n} totals row{s}")
-            elif _is_remark(rows[row], apart or bool(found)):
+            elif _is_remark(rows[row], apart or bool(found)) and (
+                found or _cannot_be_data(rows[row], body, request)
+            ):
                 found.append("Skipped {n} remark{s} under the table")
             else:
                 break
@@ -151,15 +186,50 @@ def _is_remark(cells: Sequence[str | None], apart: bool) -> bool:
     return not any(cell and cell.strip() for cell in cells[1:]) and (apart or cells[1] is None)
 
 
+def _cannot_be_data(cells: Sequence[str | None], body: Block, request: Request) -> bool:
+    """A lone first cell is a whole row if it is all that a model reads, or if the rows above have no more."""
+    if _REMARK.match(cells[0] or ""):
+        return True
+    first = names.folded(body.table.column_names[0])
+    if (
+        not request.labelled
+        and request.text_column is not None
+        and first == names.folded(request.text_column)
+    ):
+        return False
+    last = [_cells(body, row) for row in range(max(len(body) - _FOOT_ROWS, 0), len(body))]
+    return 2 * sum(_is_remark(row, True) for row in last) < len(last)
+
+
+def _word_among_figures(cells: Sequence[str]) -> list[int]:
+    """The places of a row's one word and then of its figures, or none if the row has more words."""
+    filled = [position for position, cell in enumerate(cells) if cell not in ("", "-")]
+    words = [position for position in filled if not is_figure(cells[position])]
+    return [*words, *(position for position in filled if position not in words)] if len(words) == 1 else []
+
+
+def _is_statistic(row: Sequence[str | None]) -> bool:
+    cells = [(cell or "").strip() for cell in row]
+    filled = _word_among_figures(cells)
+    return len(filled) > 1 and _STATISTIC.fullmatch(cells[filled[0]]) is not None
+
+
 def _is_total(row: Sequence[str | None], body: Block, whole: bool) -> bool:
     """The word "Total" is not enough: the rest of the row must be figures that no data row could have."""
     cells = [_COUNTED.sub("", (cell or "").strip()) for cell in row]
-    filled = [position for position, cell in enumerate(cells) if cell not in ("", "-")]
+    filled = _word_among_figures(cells)
     word = _TOTAL.match(cells[filled[0]]) if filled else None
-    if word is None or not all(is_figure(cells[position]) for position in filled[1:]):
+    if word is None:
         return False
     if filled[1:] and all(_occurs(cells[position], body, position) for position in filled[1:]):
         return False
+    if filled[0] > min(filled):
+        # After a figure the word may be a row's own text or class, so only the arithmetic can tell.
+        columns = ((at, pc.utf8_trim_whitespace(body.table.column(at).combine_chunks())) for at in filled[1:])
+        return not _occurs(cells[filled[0]], body, filled[0]) and any(
+            _adds_up(cells[at], above.filter(pc.not_equal(above, "")), bool(word["mean"]), whole)
+            for at, above in columns
+        )
     bare = not word["mean"] and not cells[filled[0]][word.end() :].strip(" :.")
     for position, column in enumerate(body.table.columns):
         above = pc.utf8_trim_whitespace(column.combine_chunks())

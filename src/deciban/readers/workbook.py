@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +18,7 @@ import python_calamine as calamine
 
 from deciban.core.display import listed, quoted
 from deciban.errors import FileError, InputError
-from deciban.readers import cells, layout, limits, names
+from deciban.readers import cells, layout, limits, names, shown
 from deciban.readers.blocks import Block, Origin, Request, by_row
 from deciban.readers.streams import Stream, seekable
 from deciban.readers.tidying import tidied
@@ -34,16 +35,24 @@ def read(stream: Stream, request: Request) -> Iterator[Block]:
             with open(path, "rb") as file:
                 book = calamine.CalamineWorkbook.from_filelike(file)
             sheet = _choose(book, stream.name, request)
+            formats = shown.formats_of(path, sheet.name)
         except calamine.PasswordError:
             raise FileError(f"{stream.name} is protected by a password. Save a copy without one.") from None
-        except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        except (
+            calamine.CalamineError,
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            RuntimeError,
+            ParseError,
+        ) as error:
             raise FileError(
                 f"{stream.name} is not a workbook, or is damaged ({error}). If it is an archive, unpack it."
             ) from None
         request.bytes_read += os.path.getsize(path) * (path == stream.path)
     name = stream.name if len(book.sheet_names) == 1 else f"{stream.name}, sheet {quoted(sheet.name)}"
     skip = request.options.skip or 0
-    rows = itertools.islice(_rows(sheet), skip, None)
+    rows = itertools.islice(_rows(sheet, formats), skip, None)
     first = list(itertools.islice(rows, layout.SAMPLE_ROWS + max(0, _top(sheet) - skip)))
     where = by_row(name)
     found = layout.find(_spelled(first), request, lambda row: where(skip + row + 1))
@@ -65,7 +74,7 @@ def _top(sheet: calamine.CalamineSheet) -> int:
     return (sheet.start or (0, 0))[0]
 
 
-def _rows(sheet: calamine.CalamineSheet) -> Iterator[list[Any]]:
+def _rows(sheet: calamine.CalamineSheet, formats: shown.Formats) -> Iterator[list[Any]]:
     """From the sheet's first row, and from its first column that holds anything."""
     if not sheet.height:
         return
@@ -78,6 +87,9 @@ def _rows(sheet: calamine.CalamineSheet) -> Iterator[list[Any]]:
     spans: list[tuple[int, int, Any]] = []
     for number, whole in enumerate(sheet.iter_rows()):
         row = whole[-sheet.width :]
+        for column, code in formats.get(number, {}).items():
+            if 0 <= column - left < len(row):
+                row[column - left] = shown.as_shown(row[column - left], code)
         spans = [span for span in spans if span[1] >= number]
         for column, _, value in spans:
             row[column] = value
@@ -124,7 +136,9 @@ def _choose(book: calamine.CalamineWorkbook, name: str, request: Request) -> cal
     best: list[calamine.CalamineSheet] = []
     top: tuple[int, ...] = ()
     for sheet in (_sheet(book, title) for title in visible or titles):
-        rows = _spelled(list(itertools.islice(_rows(sheet), _top(sheet), _top(sheet) + layout.SAMPLE_ROWS)))
+        rows = _spelled(
+            list(itertools.islice(_rows(sheet, {}), _top(sheet), _top(sheet) + layout.SAMPLE_ROWS))
+        )
         score = (layout.named_row(rows, request.expected)[1], min(sheet.height, 2), min(sheet.width, 2))
         if score >= top:
             best, top = [*best, sheet] if score == top else [sheet], score
@@ -158,7 +172,7 @@ def _check_size(path: str, name: str) -> None:
             with archive.open(part) as file:
                 while piece := file.read(limits.PIECE_BYTES):
                     data, tail = tail + piece, piece[-20:]
-                    width = max([width, *map(_column_number, set(_FAR_COLUMN.findall(data)))])
+                    width = max([width, *map(shown.column_number, set(_FAR_COLUMN.findall(data)))])
                     height = max([height, *map(int, _ROW.findall(data[-limits.PIECE_BYTES // 16 :]))])
             if width * height > limits.MAX_SHEET_CELLS and height > 10_000:
                 raise InputError(
@@ -166,7 +180,3 @@ def _check_size(path: str, name: str) -> None:
                     f"limit of {limits.MAX_SHEET_CELLS:,} cells. Delete stray cells outside the table, or "
                     "save it as CSV."
                 )
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))

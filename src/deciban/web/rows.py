@@ -11,20 +11,22 @@ from starlette.exceptions import HTTPException
 
 from deciban.core.conversion import spelled
 from deciban.core.display import listed, quoted
+from deciban.core.inputs import check_parents, flattened, parents_in
 from deciban.core.labels import Label
 from deciban.core.model import Model
 from deciban.errors import InputError
 from deciban.readers import names
-from deciban.readers.spelling import as_read
+from deciban.readers.spelling import as_read, check_bare, number_spelling
 from deciban.web import limits
 
 _TOKENS = {"type": "array", "items": {"type": "string"}}
 _CELL = {"anyOf": [{"type": "string"}, {"type": "number"}, {"type": "boolean"}, {"type": "null"}, _TOKENS]}
+_NESTED = {"type": "object", "description": "More cells: age within user is the column user.age."}
 _ROW = {
     "description": "A text, an object of cells, or a list: tokens, or cells in the order of training.",
     "anyOf": [
         {"type": "string"},
-        {"type": "object", "additionalProperties": _CELL},
+        {"type": "object", "additionalProperties": {"anyOf": [*_CELL["anyOf"], _NESTED]}},
         {"type": "array", "items": _CELL},
         {"type": "null"},
     ],
@@ -112,7 +114,7 @@ def rows_for(model: Model, rows: list[Any], learning: bool = False, place: str =
     # Where the model learnt from a file, a cell means what it would there. Python's values are exact.
     spellings = model.meta.get("spellings", {})
     as_in_file = {
-        name: (kind, spellings.get(name, {}))
+        name: (kind, number_spelling(model, name) if kind == "number" else spellings.get(name, {}))
         for name, kind in kinds.items()
         if kind in ("number", "date") or (kind == "category" and name in spellings)
     }
@@ -124,6 +126,9 @@ def rows_for(model: Model, rows: list[Any], learning: bool = False, place: str =
                 f"{place.format(at)} is {quoted(row)}. A row is a string or an object, or all are lists."
             )
         cells = {column: row} if isinstance(row, str) else row or {}
+        if parents := parents_in([cells]):
+            check_parents(parents, known)
+            cells = dict(flattened(cells))
         if not cells.keys() <= known:
             if (given := tuple(cells)) not in meant:
                 meant[given] = _meant(given, expected)
@@ -136,6 +141,8 @@ def rows_for(model: Model, rows: list[Any], learning: bool = False, place: str =
         for name, cell in record.items():
             if not isinstance(cell, str):
                 _check_cell(cell, f"In {place.format(at)}, the column {quoted(name)}")
+                if isinstance(cell, int | float) and name in as_in_file:
+                    check_bare(cell, as_in_file[name][1], f"In {place.format(at)}, the column {quoted(name)}")
             elif name in as_in_file:
                 record[name] = as_read(cell, *as_in_file[name])
         new |= record.keys() - known

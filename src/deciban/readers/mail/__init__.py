@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
 from typing import IO, TYPE_CHECKING
 
 from deciban.readers.mail.columns import COLUMNS, row_of
-from deciban.readers.mail.mailboxes import PathLike, looks_like_mail, starts_like_mail, stored_at, stored_in
+from deciban.readers.mail.mailboxes import looks_like_mail, starts_like_mail, stored_in
 from deciban.readers.mail.message import Message
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
     from deciban.core.settings import Settings
 
     MAIL_SETTINGS: Settings
@@ -21,16 +18,12 @@ __all__ = [
     "MAIL_KINDS",
     "MAIL_SETTINGS",
     "looks_like_mail",
-    "mail_rows",
-    "mail_tables",
     "message_row",
     "rows_of_stream",
     "starts_like_mail",
 ]
 
 MAIL_KINDS = dict.fromkeys(COLUMNS, "text")
-
-_TABLE_ROWS = 1000
 
 
 def __getattr__(name: str) -> Settings:
@@ -48,21 +41,6 @@ def message_row(raw: bytes) -> dict[str, str]:
     return row_of(Message(raw))
 
 
-def mail_rows(path: PathLike) -> Iterator[tuple[str, dict[str, str]]]:
-    """The place and the row of each message in a file or folder."""
-    return ((stored.place, message_row(stored.raw)) for stored in stored_at(path))
-
-
 def rows_of_stream(stream: IO[bytes]) -> Iterator[dict[str, str]]:
     """The row of each message in an open mbox, or of an open message."""
     return (message_row(stored.raw) for stored in stored_in(stream, "-"))
-
-
-def mail_tables(path: PathLike) -> Iterator[pa.Table]:
-    """The rows of a file or folder in batches, with each one's place in the column "path"."""
-    import pyarrow as pa
-
-    # A file's name need not be UTF-8, but an Arrow string must.
-    rows = ({"path": place.encode(errors="replace").decode(), **row} for place, row in mail_rows(path))
-    while batch := list(itertools.islice(rows, _TABLE_ROWS)):
-        yield pa.Table.from_pylist(batch)
