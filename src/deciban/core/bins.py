@@ -11,7 +11,8 @@ from deciban.core.features import count_values
 from deciban.core.likelihoods.base import Labelled
 from deciban.core.table import Codes, Floats, Keys, ShortfallError, Table
 
-MOST_BINS = 2048
+#: Bins are equally wide near a value, so a long tail takes many, and must leave enough for the bulk.
+MOST_BINS = 8192
 _SIGN = np.uint64(1 << 63)
 
 

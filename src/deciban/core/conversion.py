@@ -218,7 +218,8 @@ def _parsed(texts: Texts, column: str, kind: str) -> Any:
         except (ValueError, KeyError):
             wanted = "a date such as 2024-03-31" if kind == "date" else "a number"
             raise InputError(
-                f"Column {quoted(column)} needs {wanted}, but row {row + 1} has {quoted(text)}."
+                f"Column {quoted(column)} needs {wanted}, but row {row + 1} has {quoted(text)}. "
+                "If the column holds codes or words, name its likelihood when the model is first made."
             ) from None
     return values
 

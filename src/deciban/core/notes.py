@@ -14,7 +14,9 @@ from deciban.core.scorer import Scorer, likelihoods_of
 from deciban.core.table import Floats
 from deciban.core.weights import Weights
 
-FEWEST_ROWS, MOST_ROWS = 50, 1000
+FEWEST_ROWS, USUAL_ROWS = 50, 1000
+#: More rows are looked at until there are this many outside the commonest class.
+OTHER_ROWS = 100
 MOST_MISTAKES = 0.04
 
 
@@ -37,7 +39,8 @@ def leaks(suspects: Mapping[str, Likelihood], priors: Floats, rows: Distinct) ->
     """A column that alone makes under a tenth of the mistakes that guessing the commonest class makes, and under 4%."""
     if rows.worth.sum() < FEWEST_ROWS:
         return []
-    rows = rows.take(np.arange(min(rows.batch.size, MOST_ROWS)))
+    enough = np.cumsum(rows.held.codes != priors.argmax()).searchsorted(OTHER_ROWS) + 1
+    rows = rows.take(np.arange(min(rows.batch.size, max(enough, USUAL_ROWS))))
     guessing = np.average(rows.held.codes != priors.argmax(), weights=rows.worth)
     found = []
     for name, cells, given in rows.batch.given(suspects):

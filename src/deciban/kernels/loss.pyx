@@ -6,11 +6,13 @@ from libc.math cimport exp, log, sqrt
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
-from deciban.kernels.vectors cimport add_difference, dot_rows
+from deciban.kernels.vectors cimport add_difference, add_squared_difference, dot_rows
 
 # The curvature is the covariance of each row's channels under its probabilities. Candidates less likely
 # than this add next to nothing to it, and leaving them out saves most of the work.
 cdef double LIKELY = 0.001
+# A row that is won outright still leaves this trace, so that only a channel with no evidence has no curvature.
+cdef double TRACE = 1e-12
 
 
 def expansion(const float[:, :, ::1] channels, const int32_t[:, ::1] candidates, const double[:, ::1] offsets,
@@ -34,7 +36,8 @@ def expansion(const float[:, :, ::1] channels, const int32_t[:, ::1] candidates,
     spread, across = np.empty((room, width), np.float32), np.zeros((biases + 1, width), np.float32)
     cdef float[:, ::1] deviations = spread, by_class = across
     cdef float[::1] weights = np.asarray(point[:width], np.float32), mean = np.empty(width, np.float32)
-    cdef Py_ssize_t row = 0, k, j, filled
+    cdef float[::1] traces = np.zeros(width, np.float32)
+    cdef Py_ssize_t row = 0, k, j, filled, rival
     cdef double loss = 0, best, total, likely, weight
     cdef const float* x
     cdef const int32_t* classes
@@ -47,10 +50,13 @@ def expansion(const float[:, :, ::1] channels, const int32_t[:, ::1] candidates,
                 if weight == 0:
                     continue
                 dot_rows(x, count, width, &weights[0], &p[0])
-                best = -1e300
+                best, rival = -1e300, count - 1
                 for k in range(count):
                     p[k] += offsets[row - 1, k] + (point[width + classes[k]] if biases else 0)
                     best = max(best, p[k])
+                for k in range(1, count):
+                    rival = k if p[k] > p[rival] else rival
+                add_squared_difference(&traces[0], weight, x + rival * width, x, width)
                 loss += weight * (best - p[0])
                 total = 0
                 for k in range(count):
@@ -90,4 +96,6 @@ def expansion(const float[:, :, ::1] channels, const int32_t[:, ::1] candidates,
                             curvature[width + classes[k], width + classes[j]] += weight * p[k] * ((j == k) - p[j] / likely)
         result[1][:width, :width] += spread[:filled].T @ spread[:filled]
     result[1][width:, :width], result[1][:width, width:] = across[:biases], across[:biases].T
+    for j in range(width):
+        curvature[j, j] += TRACE * traces[j]
     return loss, *result

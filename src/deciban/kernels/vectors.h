@@ -116,4 +116,9 @@ WIDE_IF_POSSIBLE static void add_difference(float *sums, float factor, const flo
     for (size_t j = 0; j < width; j++) sums[j] += factor * (first[j] - second[j]);
 }
 
+/* sums += factor * (first - second)^2 */
+WIDE_IF_POSSIBLE static void add_squared_difference(float *sums, float factor, const float *first, const float *second, size_t width) {
+    for (size_t j = 0; j < width; j++) sums[j] += factor * (first[j] - second[j]) * (first[j] - second[j]);
+}
+
 #endif

@@ -14,3 +14,4 @@ cdef extern from "vectors.h" nogil:
     void sum_channels(const Weighing* features, size_t count, const float* counts, size_t stride, size_t banded, float* sums)
     void dot_rows(const float* rows, size_t count, size_t width, const float* vector, double* products)
     void add_difference(float* sums, float factor, const float* first, const float* second, size_t width)
+    void add_squared_difference(float* sums, float factor, const float* first, const float* second, size_t width)

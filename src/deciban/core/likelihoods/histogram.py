@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from deciban.core.settings import Settings
 from deciban.core.table import Codes, Floats, Positions
 
 RANKS = 256
+#: The rows that make a clump of values, and the most gaps between clumps.
+LEAST_CLUMP, MOST_GAPS = 5, 16
 #: Widths of the Gaussian that smooths, in 256ths of the range of ranks.
 WIDTHS = (0, 1, 2, 4, 8, 16, 32, 64)
 #: What each narrower width must gain, in nats. A width that won by luck would make noise look like evidence.
@@ -37,14 +40,33 @@ class Histogram(Discrete):
         return self.statistics["bins"].edges()
 
     @cached_property
+    def _clumps(self) -> Positions:
+        """The clump of each bin. Nothing is shared across a wide gap with several rows close to each side of it,
+        such as that before a code of 9999. A lone outlier stays with its neighbours."""
+        edges, table = self._edges / 4, self.statistics["bins"].table
+        opens = np.zeros(len(edges), np.int64)
+        if len(edges) >= 8:
+            gaps = np.diff(edges)
+            wide = np.flatnonzero(gaps > edges[3 * len(edges) // 4] - edges[len(edges) // 4])
+            if len(wide):
+                below = np.append(0, np.cumsum(table.by_feature(table.values[:, 0]))) / table.values.min()
+                before = below[wide + 1] - below[edges.searchsorted(edges[wide] - gaps[wide] / 10)]
+                after = (
+                    below[edges.searchsorted(edges[wide + 1] + gaps[wide] / 10, "right")] - below[wide + 1]
+                )
+                wide = wide[np.minimum(before, after) >= LEAST_CLUMP - 1e-6]
+                opens[wide[np.argsort(-gaps[wide], kind="stable")[:MOST_GAPS]] + 1] = 1
+        return np.cumsum(opens)
+
+    @cached_property
     def _ranks(self) -> Positions:
-        """The rank of each bin. Beyond 256 bins, neighbours share one."""
+        """The rank of each bin. Beyond 256 bins, neighbours in a clump share one."""
         bins = len(self._edges)
-        return np.arange(bins) * min(bins, RANKS) // max(bins, 1)
+        return np.arange(bins) if bins <= RANKS else np.arange(bins) * RANKS // bins + self._clumps
 
     @cached_property
     def _counts(self) -> Floats:
-        table, ranks = self.statistics["bins"].table, min(max(len(self._edges), 1), RANKS)
+        table, ranks = self.statistics["bins"].table, int(self._ranks.max(initial=0)) + 1
         cells = table.by_cell(self._ranks) * self.classes + table.classes
         return (
             np.bincount(cells, table.values[:, 0], ranks * self.classes).reshape(ranks, -1).astype(np.float64)
@@ -52,12 +74,16 @@ class Histogram(Discrete):
 
     def _smoothed(self, width: float) -> Floats:
         ranks = len(self._counts)
-        if width * ranks / RANKS < 0.2:
+        if width * ranks / RANKS < 0.2 or ranks < 2:
             return self._counts
         distances = np.arange(1 - ranks, ranks) * (RANKS / ranks / width)
         kernel = np.where(np.abs(distances) < 6, np.exp(-0.5 * np.minimum(distances**2, 36)), 0)
         by_distance = np.ndarray((ranks, ranks), kernel.dtype, kernel, 8 * (ranks - 1), (-8, 8))
-        return np.ascontiguousarray(by_distance) @ self._counts
+        if not self._clumps[-1]:
+            return np.ascontiguousarray(by_distance) @ self._counts
+        cuts = [0, *self._ranks[np.flatnonzero(np.diff(self._clumps)) + 1], ranks]
+        spans = (slice(*ends) for ends in pairwise(cuts))
+        return np.vstack([np.ascontiguousarray(by_distance[at, at]) @ self._counts[at] for at in spans])
 
     @cached_property
     def missing(self) -> Floats:
@@ -106,7 +132,8 @@ class Histogram(Discrete):
         )
 
     def chance(self, cells: Numbers, codes: Codes) -> Floats:
-        counts = np.vstack([self._counts * (len(self._counts) / max(len(self._edges), 1)), self.missing])
+        bins = np.maximum(np.bincount(self._ranks, minlength=len(self._counts)), 1)
+        counts = np.vstack([self._counts / bins[:, None], self.missing])
         return counts[self.counts_of(cells)[1], codes] / np.maximum(self.totals[codes], 1e-300)
 
     def fewest_mistakes(self) -> float:
