@@ -60,9 +60,27 @@ def test_a_percentage_means_what_the_model_learnt(deciban, folder, learnt, same)
     assert all(answer["probabilities"] == answers[0]["probabilities"] for answer in answers)
     assert answers[0]["label"] == "mid"
     if learnt == "{}%":
-        (folder / "one.csv").write_text("share\n30\n")
-        for rows in ("one.csv", "--set share=30"):
-            assert "Write 30% or 0.3" in deciban.error(f"predict m {rows}")
+        deciban("learn m --as end --set share=2000%")
+        (folder / "one.csv").write_text("share,label\n10%,end\n30,mid\n")
+        for line in (
+            "predict m one.csv",
+            "predict m --set share=30",
+            "learn m one.csv",
+            "train one.csv -o n",
+        ):
+            assert "Write 30%" in deciban.error(line)
+        assert "one.csv, line 3" in deciban.error("train one.csv rows.csv -o n")
+
+
+def test_shares_beyond_one_are_kept_from_a_workbook_and_not_guessed_from_text(deciban, folder):
+    frame = pd.DataFrame({"share": [n / 50 for n in range(100)], "label": [*"a" * 50, *"b" * 50]})
+    Classifier().fit(frame[["share"]], frame["label"]).save("m")
+    with pd.ExcelWriter("rows.xlsx") as writer:
+        frame.to_excel(writer, index=False)
+        for cell in writer.book.active["A"]:
+            cell.number_format = "0%"
+    assert deciban.json("evaluate m rows.xlsx")["accuracy"] > 0.95
+    assert "shares or percentage points" in deciban.error("predict m --set share=20%")
 
 
 def test_nested_rows_have_the_same_columns_in_python_as_in_a_file(deciban, folder):

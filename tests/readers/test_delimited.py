@@ -286,6 +286,18 @@ def test_subtotals_are_skipped_wherever_a_piece_ends(load, small):
     assert found.column("n") == [1, 2] * 100 and "100 subtotals rows" in found.notes
 
 
+def test_subtotals_of_every_column_are_known_by_their_sums(load):
+    rows = "a,1,5\na,2,7\na Total,3,12\nb,4,9\nb Total,4,9\nc,2,2\nc,6,1\nc Total,8,3\nGrand Total,15,24\n"
+    assert load(f"label,n,m\n{rows}", "label").labels == [*"aabcc"]
+    assert len(load("label,name\n0,Aquafresh\n1,Colgate\n1,Colgate Total\n0,Crest\n", "label").rows) == 4
+
+
+@pytest.mark.parametrize("text", ["#fail app crashes", "Created an account 2 days ago", "Note: no refund"])
+def test_a_last_text_that_sounds_like_a_remark_is_predicted(load, text):
+    found = load(f"text,label\ngood,\n\n{text},\n", kinds={"text": "text"}, only_known=True)
+    assert found.column("text") == ["good", text]
+
+
 @pytest.mark.parametrize("last", ["b,2,fuel Total", ",2,rent Total", ",5,Total"])
 def test_a_class_that_is_named_like_a_total_is_kept(load, last):
     assert len(load(f"name,n,label\na,1,food\nc,3,fuel\n{last}\n", "label").labels) == 3

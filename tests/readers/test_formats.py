@@ -331,6 +331,7 @@ def test_mail_with_a_mailbox_for_each_class(load, save, tmp_path):
     ("files", "labels"),
     [
         (["cur/1", ".Junk/cur/2", ".Work.Old/cur/3"], ["INBOX", "Junk", "Work.Old"]),
+        (["a/cur/1", "a/.Old/cur/2", "b/cur/3"], ["a", "a", "b"]),
         ([".Junk/cur/1", ".Work/cur/2"], ["Junk", "Work"]),
         (["Inbox", "Inbox.msf", "Junk", "Junk.msf"], ["Inbox", "Inbox", "Junk", "Junk"]),
         (["a.mbox/mbox", "a.mbox/table_of_contents", "b/1.eml", "b/Thumbs.db"], ["a", "a", "b"]),

@@ -135,7 +135,7 @@ def distribution(model: Model, column: str, limit: int = 120) -> Distribution:
 
 
 def column_weights(model: Model) -> dict[str, float]:
-    """Each column's weight: 1 in plain mode, 0 if it is of no use. For several channels, the mean of those above 0."""
+    """Each column's weight: 1 in plain mode. For several channels, the mean of those above 0."""
     weights = model.scorer.weights
     return {
         name: float(weights[name].sum() / max(np.count_nonzero(weights[name]), 1))

@@ -39,7 +39,7 @@ def leaks(suspects: Mapping[str, Likelihood], priors: Floats, rows: Distinct) ->
     """A column that alone makes under a tenth of the mistakes that guessing the commonest class makes, and under 4%."""
     if rows.worth.sum() < FEWEST_ROWS:
         return []
-    enough = np.cumsum(rows.held.codes != priors.argmax()).searchsorted(OTHER_ROWS) + 1
+    enough = int(np.cumsum(rows.held.codes != priors.argmax()).searchsorted(OTHER_ROWS)) + 1
     rows = rows.take(np.arange(min(rows.batch.size, max(enough, USUAL_ROWS))))
     guessing = np.average(rows.held.codes != priors.argmax(), weights=rows.worth)
     found = []

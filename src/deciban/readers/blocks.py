@@ -51,6 +51,7 @@ class Origin:
     #: Whether a row may leave columns out and add new ones, as in JSON.
     loose: bool = False
     has_header: bool = False
+    is_workbook: bool = False
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from deciban.readers import dates, numbers, words
 from deciban.readers.blocks import Origin, Request
 from deciban.readers.distinct import Distinct, has_byte, has_leading_zero, mean_length, trimmed
 from deciban.readers.marks import CATEGORY_MARKS
-from deciban.readers.spelling import check_bare, in_points
+from deciban.readers.spelling import check_bare, percent_divisor
 
 #: A string column is read as numbers or dates, and its other cells are faults, if they are this few ...
 _FAULT_SHARE = 0.02
@@ -61,14 +61,28 @@ class Column:
         self.relied = False
         self.unit: str | None = spelling.get("unit")
         self._plain_numbers = True
+        #: Which of the cells in hand have a percent sign, and the largest number without one, with its place.
+        self._signed: pa.Array | None = None
+        self._largest_bare = 0.0, ""
 
     def convert(self, cells: pa.Array, scene: Scene, last: bool) -> pa.Array | None:
         """The cells in the column's kind, or None to ask for a `last` turn, after the other columns."""
+        self._signed = None
         converted = self._converted(cells, scene, last)
-        if converted is not None and self.known.get("percent") and not self.spelling.get("percent"):
-            middle = pc.approximate_median(converted).as_py() or 0
-            check_bare(middle, self.known, f"{scene.origin.name}, column {quoted(self.name)}")
+        if converted is not None and self.kind == "number":
+            self._check_bare(converted, scene)
         return converted
+
+    def _check_bare(self, values: pa.Array, scene: Scene) -> None:
+        """The largest number so far without a percent sign must not be one that lacks it."""
+        bare = values if self._signed is None else pc.if_else(self._signed, None, values)
+        top = pc.max(bare).as_py()
+        if top is not None and top > self._largest_bare[0]:
+            self._largest_bare = (
+                top,
+                f"{scene.place(pc.index(bare, top).as_py())}: column {quoted(self.name)}",
+            )
+        check_bare(self._largest_bare[0], {**self.spelling, **self.known}, self._largest_bare[1])
 
     def _converted(self, cells: pa.Array, scene: Scene, last: bool) -> pa.Array | None:
         if pa.types.is_dictionary(cells.type) and self.kind in ("number", "date"):
@@ -241,14 +255,16 @@ class Column:
         return found.spread(pa.array(values))
 
     def _as_fractions(self, values: Any, found: Distinct, scene: Scene) -> Any:
-        """40% is 0.4, as in a spreadsheet, unless a model has learnt the column without the sign, as 40."""
         if not (signed := numbers.percentages(found.values)).any():
             return values
-        if in_points(self.known):
-            scene.request.notes.column("Read 40% as 40, to match the model's numbers, in", self.name)
-            return values
-        self.spelling["percent"] = True
-        return np.where(signed, values / 100, values)
+        self._signed = found.spread(pa.array(signed))
+        cell = self._cell(found, found.first_row(signed), scene)
+        divisor = 100 if scene.origin.is_workbook else percent_divisor(self.known, cell)
+        if self.known and "percent" not in self.known:
+            scene.request.notes.column(f"Read 40% as {40 / divisor:g} in", self.name)
+        elif "percent" not in self.spelling:
+            self.spelling["percent"] = max(float(f"{np.median(np.abs(values[signed])) / 25:.1g}"), 1.0)
+        return np.where(signed, values / divisor, values)
 
     def _guess(self, found: Distinct, unsure: Any, scene: Scene, styles: set[str]) -> str:
         """The style of a column that proves none itself."""

@@ -123,15 +123,20 @@ def read_mail(path: str, request: Request) -> Iterator[Block]:
     files = [entry for entry in found if os.path.isfile(entry)]
     boxes = set(filter(holds_mail, files)) if any(map(_is_mbox, files[:20])) else set()
     classes = {entry: _class_of(entry) for entry in found if os.path.isdir(entry) or entry in boxes}
-    if (request.labelled or not is_maildir(path)) and (dotted := _dotted_mailboxes(path)):
-        classes |= {path: "INBOX", **dotted} if is_maildir(path) else dotted
+    dotted = _dotted_mailboxes(path)
+    if not is_maildir(path):
+        classes |= dotted
+    elif dotted and request.labelled:
+        classes |= {path: "INBOX", **dotted}
+    elif dotted:
+        request.notes.count("Read only the inbox, and not its {n} folder{s}", min(dotted), len(dotted))
 
     def rows() -> Iterator[tuple[str, dict[str, str | None]]]:
         for entry in found if classes else ():
             if entry not in classes and os.path.getsize(entry):
                 request.notes.count("Skipped {n} file{s} outside the classes' mailboxes", entry)
         for part in classes or [path]:
-            for box in _mailboxes(part):
+            for box in [*_mailboxes(part), *(_dotted_mailboxes(part) if part != path else ())]:
                 for stored in stored_at(box):
                     message = Message(stored.raw)
                     if not message.fields and stored.path != path:

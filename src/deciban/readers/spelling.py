@@ -31,24 +31,30 @@ def spellings_of(model: Model) -> dict[str, Any]:
 
 
 def number_spelling(model: Model, name: str) -> dict[str, Any]:
-    """With "large": whether the column's numbers are mostly too large to be shares of a whole."""
+    """With "size", the root mean square of the column's numbers. Without moments they are counts, so not small."""
     column = model.tally.columns.get(name)
     pooled = column.statistics["moments"].pooled if column and "moments" in column.statistics else None
-    large = pooled is None or math.hypot(pooled.means[0, 0], pooled.deviations[0, 0]) > 1
-    return {**model.meta.get("spellings", {}).get(name, {}), "large": large}
+    size = 100.0 if pooled is None else math.hypot(pooled.means[0, 0], pooled.deviations[0, 0])
+    return {**model.meta.get("spellings", {}).get(name, {}), "size": size if math.isfinite(size) else 0.0}
 
 
-def in_points(spelling: Mapping[str, Any]) -> bool:
-    """Whether 40% stands for 40 in a model's column."""
-    return spelling.get("large", False) and not spelling.get("percent")
+def percent_divisor(spelling: Mapping[str, Any], place: str) -> int:
+    """40% is 0.4, as in a spreadsheet, unless a model has plainly learnt the column as numbers like 40."""
+    size = 0 if "percent" in spelling else spelling.get("size", 0)
+    if 1 < size <= 3:
+        raise InputError(
+            f"{place} has a percent sign, but the model learnt the column without one, from numbers that could be "
+            "shares or percentage points. Write it as it was in training."
+        )
+    return 1 if size > 3 else 100
 
 
 def check_bare(number: float, spelling: Mapping[str, Any], place: str) -> None:
-    """A column of shares that was learnt as 40% must not be given 40."""
-    if spelling.get("percent") and spelling.get("large") is False and abs(number) > 2:
+    """In a column of percentages, "percent" is the largest number that can pass for a share without the sign."""
+    if abs(number) > spelling.get("percent", math.inf):
         raise InputError(
-            f"{place}: the model learnt this column as percentages, but {number:g} has no percent sign. "
-            f"Write {number:g}% or {number / 100:g}."
+            f"{place} is {number:g}, with no percent sign, but the column is written in percent elsewhere. "
+            f"Write {number:g}%, or {100 * number:g}% if that is meant."
         )
 
 
@@ -81,8 +87,8 @@ def as_read(cell: str, kind: str | None, spelling: Mapping[str, Any]) -> str | f
         return None
     if kind == "number" and _NUMBER.fullmatch(bare := cell.removesuffix("%").rstrip()):
         if bare != cell:
-            return float(bare) / (1 if in_points(spelling) else 100)
-        check_bare(float(cell), spelling, "The row")
+            return float(bare) / percent_divisor(spelling, f"The cell {cell}")
+        check_bare(float(cell), spelling, "A cell")
     if kind is None and _NUMBER.fullmatch(cell):
         return float(cell)
     return spelling.get("learnt", {}).get(cell, cell)

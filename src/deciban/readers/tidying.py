@@ -100,24 +100,37 @@ def _without_headers(block: Block, header: Sequence[str], request: Request) -> B
 
 
 def _without_subtotals(block: Block, above: Block, request: Request) -> Block:
-    """Rows such as "food Total", under the rows of "food", with figures and nothing else."""
-    found = np.zeros(len(block), bool)
-    for position, column in enumerate(
-        block.table.columns if len(block) and block.table.num_columns > 1 else ()
-    ):
+    """Rows such as "food Total", under the rows of "food". `above` is the block before this one."""
+    if not len(block) or block.table.num_columns == 1:
+        return block
+    found, both = np.zeros(len(block), bool), pa.concat_tables([above.table, block.table])
+    for position, column in enumerate(block.table.columns):
         if is_figure(column[0].as_py() or "") and is_figure(column[-1].as_py() or ""):
             continue
         for ending in _SUBTOTALS:
+            start = 0
             for row in np.flatnonzero(_flags(pc.ends_with(column, ending), False)).tolist():
-                if row or len(above):
-                    cells = _cells(block, row)
-                    group = (_cells(block, row - 1) if row else _cells(above, -1))[position]
-                    named, others = cells.pop(position), [cell for cell in cells if cell]
-                    figures = bool(others) and all(map(is_figure, others))
-                    # With every cell filled it may be a row of data, unless a name and a figure are all there is.
-                    sparse = len(others) < len(cells) or (len(cells) == 1 and position == 1)
-                    found[row] |= named == f"{group}{ending}" and figures and sparse
+                stop = len(above) + row
+                name = column[row].as_py().removesuffix(ending)
+                if stop and both.column(position)[stop - 1].as_py() == name:
+                    group = both.slice(start, stop - start)
+                    found[row] |= _sums_up(_cells(block, row), position, group, name, start > 0)
+                start = stop + 1
     return _drop(block, found, "Skipped {n} subtotals row{s}", request)
+
+
+def _sums_up(row: Sequence[str | None], position: int, rows: pa.Table, name: str, whole: bool) -> bool:
+    """Whether a row has only figures beside its name, and either gaps or the sums of the `rows` with `name`."""
+    figures = {at: cell for at, cell in enumerate(row) if cell and at != position}
+    if not figures or not all(map(is_figure, figures.values())):
+        return False
+    if len(figures) < len(row) - 1:
+        return True
+    rows = rows.filter(pc.equal(rows.column(position), name))
+    parts = {at: pc.utf8_trim_whitespace(rows.column(at).combine_chunks()).fill_null("") for at in figures}
+    if len(rows) == 1:
+        return len(figures) > 1 and all(parts[at][0].as_py() == cell for at, cell in figures.items())
+    return any(_adds_up(cell, parts[at], False, whole) for at, cell in figures.items())
 
 
 def _cells(block: Block, row: int) -> list[str | None]:
@@ -188,7 +201,7 @@ def _is_remark(cells: Sequence[str | None], apart: bool) -> bool:
 
 def _cannot_be_data(cells: Sequence[str | None], body: Block, request: Request) -> bool:
     """A lone first cell is a whole row if it is all that a model reads, or if the rows above have no more."""
-    if _REMARK.match(cells[0] or ""):
+    if cells[1] is None and _REMARK.match(cells[0] or ""):
         return True
     first = names.folded(body.table.column_names[0])
     if (

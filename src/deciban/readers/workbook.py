@@ -57,7 +57,9 @@ def read(stream: Stream, request: Request) -> Iterator[Block]:
     where = by_row(name)
     found = layout.find(_spelled(first), request, lambda row: where(skip + row + 1))
     if found is not None:
-        origin = Origin(name, where, unnamed=found.unnamed, has_header=found.header is not None)
+        origin = Origin(
+            name, where, unnamed=found.unnamed, has_header=found.header is not None, is_workbook=True
+        )
         body = itertools.chain(first[found.start :], rows)
         blocks = _blocks(body, found.columns, skip + found.start + 1, origin, request)
         yield from tidied(blocks, found.header, request)

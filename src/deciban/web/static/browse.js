@@ -83,7 +83,7 @@ function weightsCard({ columns, modes }) {
     html(
       "p.hint",
       sorted.length > COLUMNS_LISTED && `The heaviest ${COLUMNS_LISTED} of ${format.count(sorted.length)}. `,
-      modes.length > 1 ? "A weight scales a column’s evidence. Columns that repeat each other share one between them, and a useless one gets about 0." : "In a plain model every column has the weight 1.",
+      modes.length > 1 ? "A weight scales a column’s evidence. Columns that repeat each other share one between them. It is no ranking: a column with next to no evidence may keep 0.5, and a text’s is the mean over its channels." : "In a plain model every column has the weight 1.",
     ),
   );
 }
