@@ -50,3 +50,13 @@ def test_a_leak_of_a_rare_class_is_pointed_out(seed):
     with pytest.warns(DataWarning, match="likely leak") as warned:
         Classifier().fit(X, y)
     assert ["'chargeback'" in str(warning.message) for warning in warned] == [True]
+
+
+def test_rare_ones_among_zeros_say_as_much_as_booleans_do():
+    draw = np.random.default_rng(0)
+    X = draw.random((3000, 200)) < 0.02
+    y = X @ draw.normal(size=200) + 0.3 * draw.logistic(size=len(X)) > 0
+    numbers, booleans = (
+        Classifier().fit(Z[:2000], y[:2000]).score(Z[2000:], y[2000:]) for Z in (X * 1.0, pd.DataFrame(X))
+    )
+    assert numbers > booleans - 0.005 > 0.75

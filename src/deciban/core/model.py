@@ -193,7 +193,7 @@ class Model(Predicting):
         self.tally.minus(counted, 0, whole_rows=False)
         if self.settings.fits_weights and len(sample.sketch.table):
             self.weights = tuning.refitted(
-                self.weights.sketch, self.tally, self.settings, sample, self.threads
+                self.weights.sketch, self.tally, self.settings, sample, self.threads, chosen=True
             )
 
     def tune(self, X: Any, y: Any, weights: Any = None) -> None:
@@ -276,7 +276,8 @@ class Model(Predicting):
         spare: float = np.inf,
     ) -> Model:
         tally = pruning.pruned(self.tally, min_count, max_features, seen_since, spare)
-        return self._derived(tally, self.weights, self.settings, self.calibration)
+        weights = tuning.after_pruning(self.weights, self.tally, tally, self.settings)
+        return self._derived(tally, weights, self.settings, self.calibration)
 
     def adjusted(self, alpha: float | None = None, priors: Priors = None) -> Model:
         """The same counts under another alpha or other priors. None leaves a setting as it is."""

@@ -32,6 +32,7 @@ _WEIGHT_ARRAYS = {
     "triangle": "f4",
     "curved": "i8",
     "mass": "f8",
+    "balance": "f8",
     "influence": "f8",
 }
 
@@ -86,6 +87,7 @@ def state_of(model: Model) -> State:
             "blocks": [[*block, size] for block, size in weights.blocks.items()],
             "smoothing": [[*block, *chosen] for block, chosen in weights.smoothing.items()],
             "copies": weights.copies,
+            "suspicion": weights.suspicion,
             "limit": str(weights.sketch.limit),
         },
         calibration=model.calibration and model.calibration.to_json(),
@@ -115,6 +117,7 @@ def _weights_from(header: Mapping[str, Any], arrays: Arrays, sketch: Sums, class
         blocks={(column, name): int(size) for column, name, size in header["blocks"]},
         sketch=Sketch(sketch.table, np.uint64(int(header["limit"]))),
         copies=float(header["copies"]),
+        suspicion=float(header["suspicion"]),
         smoothing={
             (column, name): (float(cells), _check_smoothing(chosen))
             for column, name, cells, chosen in header["smoothing"]
@@ -142,6 +145,7 @@ def _weights_from(header: Mapping[str, Any], arrays: Arrays, sketch: Sums, class
         and ((curved >= 0) & (curved < size)).all(),
         "curvature",
     )
+    _require(len(weights.balance) <= classes and 0 <= weights.suspicion < math.inf, "weights")
     _require(len(weights.influence) == len(sketch.table) and sketch.table.width == 1, "sketch")
     return weights
 

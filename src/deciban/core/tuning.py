@@ -6,19 +6,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from deciban.core import newton
+from deciban.core import admission, newton
 from deciban.core.batch import Examples
 from deciban.core.held_out import Distinct, leaving_out, problem_of, typical
 from deciban.core.newton import Quadratic
 from deciban.core.sample import Sample, Sketch
 from deciban.core.scorer import Scorer, likelihoods_of
 from deciban.core.settings import Settings
-from deciban.core.table import Floats
+from deciban.core.table import Floats, Mask
 from deciban.core.tally import Tally
 from deciban.core.weights import Layout, Weights, block_of
+from deciban.errors import InputError
 
 #: With fewer examples than this, nothing is fitted.
 FEWEST_ROWS = 20
+#: Rows that are out of proportion to the model's classes must leave this many that are in it, for a `tune`.
+FEWEST_IN_PROPORTION = 100
+#: Earlier rows never met a new class, and would have had this much to say against a bias for it.
+NEW_BIAS_CURVATURE = 20.0
 
 
 def _enough(weights: Weights, tally: Tally) -> bool:
@@ -36,15 +41,6 @@ def _smoothed(weights: Weights, tally: Tally, settings: Settings) -> Weights:
             chosen if chosen and fresh else (cells, likelihood.choose_smoothing(weights.copies))
         )
     return replace(weights, smoothing=smoothing)
-
-
-def _most_in_proportion(rows: Floats, priors: Floats) -> Floats:
-    """The most rows of each class that can be used while the whole still looks like a draw from the priors."""
-    sizes = rows.sum() * 0.5 ** (np.arange(80) / 4)[:, None]
-    lacking = np.maximum(sizes * priors - rows, 0).sum(axis=1, keepdims=True)
-    plausible = lacking <= 0.05 * sizes + 0.5 * np.sqrt(sizes * len(priors))
-    expected = sizes[plausible.argmax()] * priors
-    return expected + 2 * np.sqrt(expected) + 2
 
 
 def _row_weights(rows: Distinct, amounts: Floats, classes: int) -> Floats:
@@ -80,11 +76,16 @@ def after_learning(
 
 
 def refitted(
-    sketch: Sketch, tally: Tally, settings: Settings, sample: Sample, threads: int | None
+    sketch: Sketch,
+    tally: Tally,
+    settings: Settings,
+    sample: Sample,
+    threads: int | None,
+    chosen: bool = False,
 ) -> Weights:
-    """Weights from these rows alone, which the tally has learnt."""
+    """Weights from these rows alone, which the tally has learnt. Rows that a user has `chosen` may be skewed."""
     weights = Weights(sketch=sketch, influence=np.zeros(len(sketch.table)))
-    return _updated(weights, tally, settings, sample, 0, threads)
+    return _updated(weights, tally, settings, sample, 0, threads, chosen)
 
 
 def distinct_rows(scorer: Scorer, sketch: Sketch, sample: Sample) -> tuple[Distinct, Examples]:
@@ -101,6 +102,7 @@ def _updated(
     sample: Sample,
     rows_before: float,
     threads: int | None,
+    chosen: bool = False,
 ) -> Weights:
     classes, total = len(tally.labels), tally.class_rows.sum()
     if classes < 2 or not tally.used or not len(sample.sketch.table):
@@ -115,30 +117,56 @@ def _updated(
     scorer = Scorer(tally, settings, weights, threads)
     layout = Layout(scorer.likelihoods, classes)
     problem, known = problem_of(scorer, layout, rows)
-    codes, mass, priors = rows.held.codes, weights.mass_for(classes), tally.class_rows / total
+    codes, priors = rows.held.codes, tally.class_rows / total
     row_weights = _row_weights(rows, examples.amounts, classes)
-
-    # A batch of one class says nothing of how classes differ, and would only drag the biases its way.
-    offered = np.bincount(codes, row_weights, classes).astype(np.float64)
-    room = np.minimum(
-        _most_in_proportion(offered, priors), _most_in_proportion(mass + offered, priors) - mass
-    )
-    admitted = np.clip(room, 0, offered) if rows_before else offered
     # A class whose only row is left out cannot win, and teaches nothing.
     usable = known & (tally.class_rows[codes] > rows.held.copies * (1 + 1e-9))
+    earlier, balance = weights.loss(layout), weights.balance_for(classes)
+    admitted = offered = np.bincount(codes, row_weights, classes).astype(np.float64)
+    if weights.fitted:
+        fair = problem._replace(row_weights=row_weights * usable)
+        weights = replace(
+            weights, suspicion=admission.suspicion_after(weights.suspicion, fair, earlier.point)
+        )
+        if weights.suspicion > admission.SUSPECT:
+            return weights
+        if (new := earlier.curvature.diagonal()[layout.width :] == 0).any():
+            earlier.curvature[layout.width :, layout.width :] += _against_new_biases(new)
+            balance = np.zeros(classes)
+    if rows_before:
+        admitted = admission.in_proportion(offered, balance, priors)
+    elif chosen:
+        admitted = _to_tune_on(offered, priors, total / copies)
     row_weights *= usable * (admitted[codes] / offered[codes])
     if not row_weights.any() or (not weights.fitted and rows_before and admitted.sum() < 0.5 * offered.sum()):
         return weights
 
     # Evidence from smaller counts goes stale, so earlier rows fade.
     fade = (rows_before / (rows_before + (total - rows_before) * admitted.sum() / offered.sum())) ** 3
-    earlier = weights.loss(layout).times(fade)
-    loss = newton.fit(
-        problem._replace(row_weights=row_weights), earlier, layout.start, layout.bounded, threads
-    )
+    problem = problem._replace(row_weights=row_weights)
+    loss = newton.fit(problem, earlier.times(fade), layout.start, layout.bounded, threads)
     influence, at = fade * weights.influence, weights.sketch.table.find(rows.hashes, codes)
     influence[at[at >= 0]] += row_weights[at >= 0]
-    return _settled(replace(weights, mass=fade * mass + admitted, influence=influence), layout, loss)
+    mass, balance = fade * weights.mass_for(classes) + admitted, fade * balance + admitted
+    return _settled(replace(weights, mass=mass, balance=balance, influence=influence), layout, loss)
+
+
+def _against_new_biases(new: Mask) -> Floats:
+    """The curvature that holds each new class's bias to the mean of all."""
+    contrasts = np.eye(len(new))[new] - 1 / len(new)
+    return NEW_BIAS_CURVATURE * contrasts.T @ contrasts
+
+
+def _to_tune_on(offered: Floats, priors: Floats, learnt: float) -> Floats:
+    admitted = admission.in_proportion(offered, 0 * offered, priors)
+    if admitted.sum() < min(FEWEST_IN_PROPORTION, 0.5 * offered.sum()) or offered.sum() < min(
+        FEWEST_ROWS, learnt / 10
+    ):
+        raise InputError(
+            "These rows are too few, or no fair sample of the model's classes, to fit its weights on. "
+            "Tune on all the rows, or on some picked at random. Nothing was changed."
+        )
+    return offered if admitted.sum() > 0.9 * offered.sum() else admitted
 
 
 def _positive(loss: Quadratic, mass: float) -> Quadratic:
@@ -181,9 +209,35 @@ def after_forgetting(
         loss = _positive(loss, mass.sum())
         influence = weights.influence.copy()
         influence[at[at >= 0]] -= parts[at >= 0]
-        weights = replace(weights, mass=mass, influence=influence)
+        balance = np.minimum(weights.balance_for(len(mass)), mass)
+        weights = replace(weights, mass=mass, balance=balance, influence=influence)
         weights = _settled(weights, layout, loss.at(newton.lowest(loss, layout.start, layout.bounded)))
     return _smoothed(replace(weights, sketch=sketch, influence=weights.influence_in(sketch)), after, settings)
+
+
+def after_pruning(weights: Weights, before: Tally, after: Tally, settings: Settings) -> Weights:
+    """A text's weights were fitted to sums of many features, so they give way to the general ones as those go."""
+    if not weights.fitted or after is before or len(after.labels) < 2:
+        return weights
+    layout = Layout(likelihoods_of(after, settings, weights), len(after.labels))
+    kept = np.ones(len(layout.start))
+    for name, place in layout.places.items():
+        if after.columns[name].kind == "text":
+            was, left = (
+                sum(
+                    counts.totals.by_class(0).sum()
+                    for counts in side.columns[name].settled("text").tables().values()
+                )
+                for side in (before, after)
+            )
+            kept[place] = np.sqrt(left / was) if was else 1
+    kept[layout.width :] = kept.min()
+    point, gradient, curvature = weights.loss(layout)
+    scales = np.sqrt(np.maximum(kept, 1e-3))
+    loss = Quadratic(
+        point + (1 - kept) * (layout.start - point), kept * gradient, curvature * np.outer(scales, scales)
+    )
+    return _settled(weights, layout, loss)
 
 
 def after_merging(parts: list[tuple[Weights, float]], tally: Tally, settings: Settings) -> Weights:
@@ -202,6 +256,7 @@ def after_merging(parts: list[tuple[Weights, float]], tally: Tally, settings: Se
         if any(rows)
         else 1.0,
     )
+    merged = replace(merged, balance=np.sum([fade * w.balance_for(classes) for w, fade in faded], axis=0))
     if not merged.fitted:
         return _smoothed(merged, tally, settings) if _enough(merged, tally) else merged
     layout = Layout(likelihoods_of(tally, settings, merged), classes)

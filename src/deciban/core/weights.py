@@ -63,6 +63,10 @@ class Weights:
     curved: Positions = field(default_factory=lambda: np.empty(0, np.int64))
     #: How many rows' worth of each class the loss stands for. Nothing has been fitted while that is none.
     mass: Floats = field(default_factory=lambda: np.empty(0))
+    #: The part of that which came since the last new class, and so was weighed against every class.
+    balance: Floats = field(default_factory=lambda: np.empty(0))
+    #: The log odds that the latest rows were picked for being mistakes.
+    suspicion: float = 0.0
     sketch: Sketch = field(default_factory=Sketch)
     #: For each cell of the sketch, that row's weight in the loss.
     influence: Floats = field(default_factory=lambda: np.empty(0))
@@ -136,6 +140,9 @@ class Weights:
     def mass_for(self, classes: int) -> Floats:
         return np.append(self.mass, np.zeros(classes - len(self.mass)))
 
+    def balance_for(self, classes: int) -> Floats:
+        return np.append(self.balance, np.zeros(classes - len(self.balance)))
+
     def influence_in(self, sketch: Sketch, codes: Codes | None = None) -> Floats:
         """This influence for the cells of another sketch, in which class c is codes[c]."""
         ours = self.sketch.table
@@ -153,6 +160,7 @@ class Weights:
             sketch=sketch,
             influence=self.influence_in(sketch, codes),
             mass=np.bincount(codes[kept], mass[kept], classes).astype(np.float64),
+            balance=np.bincount(codes[kept], self.balance_for(len(codes))[kept], classes).astype(np.float64),
         )
         width = sum(self.blocks.values())
         old = np.flatnonzero(kept[: len(self.point) - width] & (classes <= MOST_BIASES))

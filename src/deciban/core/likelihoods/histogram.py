@@ -42,14 +42,18 @@ class Histogram(Discrete):
     @cached_property
     def _clumps(self) -> Positions:
         """The clump of each bin. Nothing is shared across a wide gap with several rows close to each side of it,
-        such as that before a code of 9999. A lone outlier stays with its neighbours."""
+        such as that before a code of 9999. Nor is it with a value that most rows have, such as 0, which would drown
+        its neighbours. A lone outlier stays with them."""
         edges, table = self._edges / 4, self.statistics["bins"].table
         opens = np.zeros(len(edges), np.int64)
+        rows = table.by_feature(table.values[:, 0])
+        for most in np.flatnonzero(rows >= rows.sum() * (0.5 - 1e-9)):
+            opens[max(most, 1) : most + 2] = 1
         if len(edges) >= 8:
             gaps = np.diff(edges)
             wide = np.flatnonzero(gaps > edges[3 * len(edges) // 4] - edges[len(edges) // 4])
             if len(wide):
-                below = np.append(0, np.cumsum(table.by_feature(table.values[:, 0]))) / table.values.min()
+                below = np.append(0, np.cumsum(rows)) / table.values.min()
                 before = below[wide + 1] - below[edges.searchsorted(edges[wide] - gaps[wide] / 10)]
                 after = (
                     below[edges.searchsorted(edges[wide + 1] + gaps[wide] / 10, "right")] - below[wide + 1]
