@@ -252,11 +252,11 @@ def after_merging(parts: list[tuple[Weights, float]], tally: Tally, settings: Se
         sketch=sketch,
         influence=np.sum([fade * weights.influence_in(sketch) for weights, fade in faded], axis=0),
         mass=np.sum([fade * weights.mass_for(classes) for weights, fade in faded], axis=0),
+        balance=np.sum([fade * weights.balance_for(classes) for weights, fade in faded], axis=0),
         copies=float(np.average([weights.copies for weights, _ in parts], weights=rows))
         if any(rows)
         else 1.0,
     )
-    merged = replace(merged, balance=np.sum([fade * w.balance_for(classes) for w, fade in faded], axis=0))
     if not merged.fitted:
         return _smoothed(merged, tally, settings) if _enough(merged, tally) else merged
     layout = Layout(likelihoods_of(tally, settings, merged), classes)

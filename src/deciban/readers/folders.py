@@ -26,23 +26,24 @@ _MAIL_CLUTTER = (".msf", "table_of_contents", "msgfilterrules.dat", "popstate.da
 _MBOX = (".mbox", ".mbx")
 
 
-def entries(folder: str) -> list[str]:
+def _names_in(folder: str) -> list[str]:
     try:
-        found = sorted(os.listdir(folder))
+        return sorted(os.listdir(folder))
     except OSError as error:
         raise unreadable(folder, error) from None
-    kept = (
-        name for name in found if name.lower() not in _CLUTTER and not name.lower().endswith(_MAIL_CLUTTER)
-    )
-    return [os.path.join(folder, name) for name in kept if name[0] != "."]
+
+
+def _is_clutter(name: str) -> bool:
+    return name[0] == "." or name.lower() in _CLUTTER or name.lower().endswith(_MAIL_CLUTTER)
+
+
+def entries(folder: str) -> list[str]:
+    return [os.path.join(folder, name) for name in _names_in(folder) if not _is_clutter(name)]
 
 
 def _dotted_mailboxes(folder: str) -> dict[str, str]:
     """{path: name} of the folders of a Maildir++ tree, which are hidden: .Junk, or .Work.Clients."""
-    try:
-        names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
-    except OSError as error:
-        raise unreadable(folder, error) from None
+    names = _names_in(folder) if os.path.isdir(folder) else []
     paths = (os.path.join(folder, name) for name in names if name[0] == ".")
     return {path: _name(path)[1:] for path in paths if is_maildir(path)}
 

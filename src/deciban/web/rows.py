@@ -140,9 +140,10 @@ def rows_for(model: Model, rows: list[Any], learning: bool = False, place: str =
         }
         for name, cell in record.items():
             if not isinstance(cell, str):
-                _check_cell(cell, f"In {place.format(at)}, the column {quoted(name)}")
+                where = f"In {place.format(at)}, the column {quoted(name)}"
+                _check_cell(cell, where)
                 if isinstance(cell, int | float) and name in as_in_file:
-                    check_bare(cell, as_in_file[name][1], f"In {place.format(at)}, the column {quoted(name)}")
+                    check_bare(cell, as_in_file[name][1], where)
             elif name in as_in_file:
                 record[name] = as_read(cell, *as_in_file[name])
         new |= record.keys() - known

@@ -83,8 +83,6 @@ class Histogram(Discrete):
         distances = np.arange(1 - ranks, ranks) * (RANKS / ranks / width)
         kernel = np.where(np.abs(distances) < 6, np.exp(-0.5 * np.minimum(distances**2, 36)), 0)
         by_distance = np.ndarray((ranks, ranks), kernel.dtype, kernel, 8 * (ranks - 1), (-8, 8))
-        if not self._clumps[-1]:
-            return np.ascontiguousarray(by_distance) @ self._counts
         cuts = [0, *self._ranks[np.flatnonzero(np.diff(self._clumps)) + 1], ranks]
         spans = (slice(*ends) for ends in pairwise(cuts))
         return np.vstack([np.ascontiguousarray(by_distance[at, at]) @ self._counts[at] for at in spans])
