@@ -40,10 +40,10 @@ def test_a_sorted_pipe_gives_the_counts_and_accuracy_of_a_shuffled_file(tmp_path
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """Files of 15 and 120 MB with one vocabulary, and a model of it."""
+    """Files of 50 and 120 MB with one vocabulary, and a model of it. Both fill the buffer of sampled rows."""
     folder, rows = tmp_path_factory.mktemp("commands"), texts(5000)
     rows = rows.set_column(0, "text", [[text + " " * 900 + "." for text in rows["text"].to_pylist()]])
-    for name, copies in (("small", 3), ("large", 24)):
+    for name, copies in (("small", 10), ("large", 24)):
         pyarrow.csv.write_csv(pyarrow.concat_tables([rows] * copies), folder / f"{name}.csv")
     deciban.Classifier(plain=True).fit(rows, "label").save(folder / "model")
     return folder
@@ -68,5 +68,5 @@ def test_memory_does_not_follow_the_data_in_a_pipe(folder, tmp_path, words):
         peaks.append(
             int(run(*command, piped=folder / f"{name}.csv", launcher=[sys.executable, "-c", LAUNCH]))
         )
-    # Holding the data would take 105 MB more. The timing of threads moves a peak by up to 20 MB.
-    assert peaks[1] - peaks[0] < 45_000_000, peaks
+    # Holding the data would take 70 MB more.
+    assert peaks[1] - peaks[0] < 25_000_000, peaks
