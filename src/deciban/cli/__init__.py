@@ -56,8 +56,15 @@ VERBS = {verb: summary for section in SECTIONS.values() for verb, summary in sec
 #: The verbs that multiply matrices large enough to repay the start of OpenBLAS's threads.
 _USE_MATRICES = ("train", "tune", "compare", "audit", "evaluate", "calibrate")
 #: pyarrow imports pandas if it can, which is a third of the time that these verbs take on a small file.
-#: The others may load scikit-learn, which takes any entry in sys.modules for the real thing.
 _NO_PANDAS = ("train", "predict", "explain", "learn", "forget", "tune", "evaluate", "audit")
+
+
+class _WithoutPandas:
+    """Makes its import fail. None in sys.modules would not: compiled code takes that for the module."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("pandas is not loaded by this command", name=name)
 
 
 class Verbs(click.Group):
@@ -132,7 +139,7 @@ def main(args: Sequence[str] | None = None) -> int:
             # Importing makes many objects and no garbage, so the usual threshold of 700 wastes time.
             gc.set_threshold(50_000)
             if words and words[0] in _NO_PANDAS:
-                sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+                sys.meta_path.insert(0, _WithoutPandas())
         status = _run(words or ["--help"])
         # Output that cannot be written must fail here, where it can be reported, and not at exit.
         sys.stdout.flush()
