@@ -99,7 +99,9 @@ BAD_ROWS = [
 
 @pytest.fixture(params=[True, False], ids=["plain", "default"])
 def classifier(request):
-    classifier = Classifier(plain=request.param).fit(X, Y)
+    # Rows enough to settle the kinds of the numbers and the dates.
+    classifier = Classifier(plain=request.param)
+    classifier.partial_fit({name: cells * 50 for name, cells in X.items()}, Y * 50)
     before = classifier.predict_proba(X), classifier.model_.summary()
     yield classifier
     assert (classifier.predict_proba(X) == before[0]).all() and classifier.model_.summary() == before[1]

@@ -44,6 +44,10 @@ def date(rng, code):
     )
 
 
+def day(rng, code):
+    return datetime.date(2024, 1 + code, int(rng.integers(1, 5)))
+
+
 def count_row(rng, code):
     return rng.poisson(np.roll([3, 1, 0.2, 0.1, 0.5, 0.02], code)).astype(float)
 
@@ -62,6 +66,15 @@ def table_row(rng, code):
     return {name: cell for name, cell in row.items() if rng.random() < 0.9}
 
 
+def mixed_row(rng, code):
+    """Many cells are numbers or dates, so a first batch may not show that these columns hold strings."""
+    is_word = rng.random(2) < [0.3, 0.6]
+    return {
+        "ref": "ABC"[rng.integers(3)] + "7" if is_word[0] else int(code + rng.integers(4)),
+        "memo": "a note on " + text(rng, code) if is_word[1] else f"2024-0{1 + code}-1{rng.integers(4)}",
+    }
+
+
 class Case(NamedTuple):
     settings: Settings
     draw: Callable
@@ -69,6 +82,8 @@ class Case(NamedTuple):
     pack: Callable = list
     #: A row that is far from all others.
     outlier: object = None
+    #: The same for predictions, where they would refuse the outlier.
+    asked: object = None
 
 
 def sparse(rows):
@@ -92,6 +107,13 @@ def _cases(plain):
             yield likelihood, named(likelihood, count if likelihood == "poisson" else number, 1e150)
     yield "categorical", named("categorical", category, "rare")
     yield "dates", Case(Settings(plain), column_of(date), outlier={"x": datetime.datetime(9999, 1, 1)})
+    yield "mixed", Case(Settings(plain), mixed_row, outlier={"ref": 1e14, "memo": "rare words " * 999})
+    # The outlier turns each column to strings, and forgetting it turns them back.
+    yield "young numbers", Case(Settings(plain), column_of(count), outlier={"x": "rare"}, asked={"x": 1e150})
+    yield (
+        "young dates",
+        Case(Settings(plain), column_of(day), outlier={"x": "rare words " * 9}, asked={"x": "9999-01-01"}),
+    )
     yield "runs of words", Case(Settings(plain, ngrams=3), text, outlier="w1 rare " * 20_000)
     yield (
         "table",

@@ -290,3 +290,12 @@ def test_nested_rows_and_percentages_mean_what_they_do_in_a_file(tmp_path):
         asked = [{"user": {"plan": "b"}}, {"user.plan": "b"}, {"share": "45%"}, {"share": 45}]
         nested, flat, signed, bare = server.post("predict", rows=asked)["decisions"]
     assert nested == flat and nested["status"] == "ok" and signed == bare
+
+
+def test_a_word_after_a_few_numbers_changes_the_kind_and_says_so(tmp_path):
+    path = saved(tmp_path / "m", [{"ref": 12}, {"ref": 13}], ["a", "b"])
+    with Server(path, "--allow-learn") as server:
+        assert "plainly" in server.post("learn", 422, rows=[{"ref": "$12"}], labels=["b"])["detail"]
+        [note] = server.post("learn", rows=[{"ref": "A12"}], labels=["b"])["notes"]
+        assert "'ref' was of the kind 'number'" in note
+        assert server.post("predict", rows=[{"ref": 12}])["decisions"][0]["label"] == "a"

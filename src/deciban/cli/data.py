@@ -118,7 +118,8 @@ def ids_of(chunk: Chunk, column: str | None) -> Any:
 def remember(model: Model, source: Source, id_column: str | None) -> None:
     """Keep with `model` what later commands need to read more files like `source`."""
     found = {"label": source.label, "id": id_column}
-    spellings = {**source.spellings, **model.meta.get("spellings", {})}
+    new, old = source.spellings, model.meta.get("spellings", {})
+    spellings = {name: {**new.get(name, {}), **old.get(name, {})} for name in {**new, **old}}
     model.meta = {**{key: name for key, name in found.items() if name}, **model.meta, "spellings": spellings}
 
 

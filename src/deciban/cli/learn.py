@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -12,10 +13,12 @@ import click
 
 from deciban import store
 from deciban.cli import console, data, manual, options, summary, twins, typed, updates
+from deciban.core import examples, figures, notes
 from deciban.core.model import Model
 from deciban.core.settings import Settings
 from deciban.errors import InputError
 from deciban.readers import Options
+from deciban.readers.spelling import only_marks
 
 
 @manual.verb(
@@ -70,7 +73,7 @@ class _Lesson:
             self.before = Model(settings)
         else:
             with store.ModelFile(path) as file:
-                self.before = updates.outline(file)
+                self.before = updates.outline(file, learning=True)
             _check_settings(path, settings, self.before.settings)
 
     def from_typed(
@@ -92,7 +95,7 @@ class _Lesson:
         from deciban.core.memory import WORKING, Budget
         from deciban.core.training import Training
 
-        files = updates.Files(self.before, paths, reading, label, as_class, id_column)
+        files = updates.Files(self.before, paths, reading, label, as_class, id_column, learning=True)
         if self.is_new:
             data.check_ignored(files.source, self.before.settings.ignore)
             if files.source.is_mail:
@@ -104,6 +107,7 @@ class _Lesson:
             data.remember(model, files.source, files.id_column)
 
         def absorb(model: Model) -> None:
+            _make_way(model, training.kinds)
             model.absorb(training)
             data.remember(model, files.source, None)
 
@@ -162,12 +166,18 @@ class _Lesson:
         for batch in batches:
             if check:
                 check()
+            _make_way(model, functools.partial(self._kinds_with, batch))
             learnt = model.learn(batch.rows, batch.labels, ids=batch.ids)
             self.tally.update({name: getattr(learnt, name) for name in self.tally})
+
+    def _kinds_with(self, batch: updates.Batch) -> dict[str, str]:
+        tally, settings = self.before.tally.blank(), self.before.settings
+        return examples.to_learn(tally, settings, batch.rows, batch.labels, None, None, False).tally.kinds()
 
     def report(self, model: Model, as_json: bool) -> None:
         earlier, tally = self.before.classes, self.tally
         twins.point_out(self.path, model.class_rows, earlier)
+        console.notes(notes.no_longer_figures(self.before.kinds(), model.kinds()))
         if len(model.classes) == 1:
             console.note("The model needs a second class before it can predict.")
         sentences = ["Created a new model."] if self.is_new else []
@@ -182,11 +192,18 @@ class _Lesson:
         if earlier:
             for one, many, old, now in (
                 ("class", "classes", set(earlier), model.classes),
-                ("column", "columns", self.before.kinds(), model.kinds()),
+                ("column", "columns", {*self.before.kinds(), *self.before.tally.columns}, model.kinds()),
             ):
                 if new := [name for name in now if name not in old]:
                     sentences.append(f"New {one if len(new) == 1 else many}: {console.listed(new)}.")
         summary.changed(model, self.path, " ".join(sentences), as_json, **tally)
+
+
+def _make_way(model: Model, kinds: Callable[[], dict[str, str]]) -> None:
+    """Beside numbers or dates "unknown" is a gap, also where it came first and was learnt as a value."""
+    if names := only_marks(model):
+        found = kinds()
+        model.vacate(name for name in names if found.get(name) in figures.CELLS)
 
 
 def _check_settings(path: str, given: Settings, stored: Settings) -> None:

@@ -55,7 +55,7 @@ def command(
     source.limit_chunks(training.budget.for_chunk)
     with data.chunks(source, "Counting") as chunks:
         for chunk in chunks:
-            training.add(chunk.table, chunk.labels, ids=data.ids_of(chunk, id_column))
+            training.add(chunk.to_learn(), chunk.labels, ids=data.ids_of(chunk, id_column))
     with Progress("Fitting weights"):
         try:
             model = training.finish()

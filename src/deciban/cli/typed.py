@@ -10,7 +10,7 @@ import click
 from deciban.cli import console, data, options
 from deciban.errors import InputError
 from deciban.readers import kinds_for
-from deciban.readers.spelling import as_read, spellings_of
+from deciban.readers.spelling import as_read, check_plain, spellings_of
 
 if TYPE_CHECKING:
     from deciban.core.model import Model
@@ -64,9 +64,18 @@ def rows(
 ) -> list[dict[str, Any]]:
     """One row for each text, or else one, with the columns spelt as `model` spells them."""
     kinds = model.kinds()
+    # All that such a column has learnt is gaps, and a column of numbers takes the most marks for those.
+    vacant = {
+        name: None if new_columns else "number" for name, c in model.tally.columns.items() if not c.kind
+    }
     roles = [name for name in (model.meta.get("label"), model.meta.get("id")) if name and name not in kinds]
-    known = [*kinds, *model.settings.ignore, *roles]
-    expected = {**dict.fromkeys(["text", *known], "text"), **kinds_for(model.settings.likelihood), **kinds}
+    known = [*kinds, *vacant, *model.settings.ignore, *roles]
+    expected = {
+        **dict.fromkeys(["text", *known], "text"),
+        **vacant,
+        **kinds_for(model.settings.likelihood),
+        **kinds,
+    }
     spellings = spellings_of(model) if cells else {}
     row: dict[str, Any] = {}
     for name, value in cells.items():
@@ -81,6 +90,8 @@ def rows(
             )
         column = column or name
         row[column] = as_read(value, expected.get(column), spellings.get(column, {}))
+        if new_columns:
+            check_plain(row[column], column, model)
     if not texts:
         return [row]
     column = _text_column(model, row)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from deciban.cli import data, options, typed
-from deciban.readers.spelling import spellings_of
+from deciban.readers.spelling import only_marks, spellings_of, young_columns
 
 if TYPE_CHECKING:
     from deciban.core.model import Model
@@ -62,10 +62,14 @@ def is_typed(
     return by_hand
 
 
-def outline(file: ModelFile) -> Model:
-    """The model without its counts, but with all that is needed to read rows for it."""
+def outline(file: ModelFile, learning: bool = False) -> Model:
+    """The model without its counts, but with all that is needed to read rows for it.
+
+    For `learning`, a column that has had only marks for a gap has no kind yet.
+    """
     with file.reading() as model:
         model.meta = {**model.meta, "spellings": spellings_of(model)}
+        model.vacate(only_marks(model) if learning else [])
     return model
 
 
@@ -86,12 +90,14 @@ class Files:
         label: str | None,
         as_class: str | None = None,
         id_column: str | None = None,
+        learning: bool = False,
     ) -> None:
         from deciban.readers import Source, kinds_for
 
         kinds, meta = model.kinds(), model.meta
         self._model, self._as_class = model, as_class
         self._features = [name for name, kind in kinds.items() if kind != "identifier"]
+        self._vacant = [name for name, c in model.tally.columns.items() if not (c.kind or learning)]
         self._roles = [name for name in (id_column, meta.get("id"), meta.get("label")) if name]
         # Plain lines and folders name no column, so the reader must be told that the model's is the only one.
         is_text = list(kinds.values()) == ["text"]
@@ -106,6 +112,7 @@ class Files:
             optional_strings=[meta["id"]] if meta.get("id") and not id_column else [],
             ignore=[*model.settings.ignore, *(name for name in self._roles if not self._is_feature(name))],
             spellings=meta.get("spellings"),
+            young=young_columns(model) if learning else None,
             only_known=is_text and (as_class is not None or all(map(os.path.isdir, paths))),
         )
         if not id_column and meta.get("id") and data.matching(meta["id"], self.source.columns):
@@ -147,4 +154,4 @@ class Files:
         else:
             labels = [self._model.named(self._as_class)] * len(chunk)
         ids = data.ids_of(chunk, self.id_column)
-        return Batch(chunk.table.drop_columns(list(set(left_out))), labels, ids)
+        return Batch(chunk.with_gaps(self._vacant).to_learn(without=left_out), labels, ids)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from deciban.core import figures
 from deciban.core.cells import Cells, Texts, Tokens
 from deciban.core.display import quoted
 from deciban.core.table import Codes, Floats, Keys, Mask, Positions
@@ -35,6 +36,15 @@ class Batch:
             elif name in self.columns:
                 yield name, self.columns[name], slice(None)
 
+    def read_as(self, kinds: Mapping[str, str]) -> Batch:
+        """With numbers or dates in the columns of those kinds. An open column's are learnt as strings."""
+        read = {
+            name: figures.read_as(cells, kinds[name])
+            for name, cells in self.columns.items()
+            if isinstance(cells, Texts) and kinds.get(name) in figures.CELLS
+        }
+        return Batch(self.size, {**self.columns, **read}, self.absent) if read else self
+
     def work(self) -> Positions:
         work = np.ones(self.size, np.int64)
         for cells in self.columns.values():
@@ -47,13 +57,23 @@ class Batch:
         names = [name for name in names if name in self.columns]
         for name, salt in zip(names, strings.from_objects(names).hashes(), strict=True):
             cells = self.columns[name]
-            total += strings.mixed(cells.hashes(), np.broadcast_to(salt, self.size)) * ~cells.missing()
+            total += (
+                strings.mixed(figures.hashes_of(cells), np.broadcast_to(salt, self.size)) * ~cells.missing()
+            )
         return total
 
     @staticmethod
     def joined(parts: Sequence[Batch]) -> Batch:
         """The parts end to end, in memory of their own."""
         columns, absent = {}, {}
+        kinds = {
+            name: kind
+            for part in parts
+            for name, cells in part.columns.items()
+            for kind, its_type in figures.CELLS.items()
+            if type(cells) is its_type
+        }
+        parts = [part.read_as(kinds) for part in parts]
         for name in dict.fromkeys(name for part in parts for name in part.columns):
             given = [part.columns.get(name) for part in parts]
             # Cells from before a column's kind was known are all missing.

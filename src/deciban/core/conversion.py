@@ -14,13 +14,12 @@ import numpy as np
 from deciban.core.cells import Cells, Dates, Matrix, Numbers, Texts, Tokens
 from deciban.core.containers import library_of, unmasked
 from deciban.core.display import quoted
+from deciban.core.figures import Written, seconds
 from deciban.core.labels import is_missing
 from deciban.errors import InputError, InputTypeError
 from deciban.kernels import strings
 
-_EPOCH = datetime.datetime(1970, 1, 1)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_DECIMAL = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?(e[-+]?\d\d?)?")
 
 
 def spelled(value: Any) -> str:
@@ -38,15 +37,10 @@ def _texts(values: list[str | None], declared: bool = False) -> Texts:
     return Texts(strings.from_objects(values), declared)
 
 
-def _seconds(moment: datetime.date) -> float:
-    if not isinstance(moment, datetime.datetime):
-        moment = datetime.datetime(moment.year, moment.month, moment.day)
-    offset = moment.utcoffset() or datetime.timedelta()
-    return (moment.replace(tzinfo=None) - _EPOCH - offset).total_seconds() // 1
-
-
-def _simplest(value: Any) -> Any:
+def _simplest(value: Any, as_strings: bool) -> Any:
     """None if it is missing, a duration in seconds, and one of NumPy's moments as Python's."""
+    if isinstance(value, Written):
+        return value.text if as_strings else value.value
     if isinstance(value, np.timedelta64):
         value = value / np.timedelta64(1, "s")
     if isinstance(value, np.ndarray) and not value.ndim:
@@ -68,7 +62,7 @@ def _has_a_spelling(value: Any) -> bool:
 def _from_list(values: list[Any] | tuple[Any, ...], column: str, as_strings: bool) -> Cells:
     if (found := strings.from_objects(values)) is not None:
         return Texts(found)
-    values = [value if type(value) is str else _simplest(value) for value in values]
+    values = [value if type(value) is str else _simplest(value, as_strings) for value in values]
     examples = [value for value in {type(value): value for value in values}.values() if value is not None]
 
     def all_are(kinds: Any) -> bool:
@@ -85,7 +79,7 @@ def _from_list(values: list[Any] | tuple[Any, ...], column: str, as_strings: boo
         return Tokens(found, np.cumsum([0, *map(len, rows)]))
     truths = [isinstance(example, bool | np.bool_) for example in examples]
     if examples and all_are(datetime.date) and not as_strings:
-        return Dates(np.array([np.nan if value is None else _seconds(value) for value in values]))
+        return Dates(np.array([np.nan if value is None else seconds(value) for value in values]))
     numeric = [isinstance(example, Real) or type(example).__name__ == "Decimal" for example in examples]
     if examples and all(numeric) and not any(truths) and not as_strings:
         try:
@@ -181,7 +175,7 @@ def cells_of(raw: Any, column: str, as_strings: bool = False) -> Cells:
     """A list, array or series as the cells that it naturally is. With `as_strings`, numbers are spelled out."""
     if isinstance(raw, list | tuple):
         return _from_list(raw, column, as_strings)
-    if isinstance(raw, Texts | Tokens):
+    if isinstance(raw, Texts | Tokens) or (isinstance(raw, Numbers) and not as_strings):
         return raw
     library = library_of(raw) if len(getattr(raw, "shape", ())) < 2 else None
     if library == "pandas" and not isinstance(raw.dtype, np.dtype):
@@ -204,23 +198,32 @@ def cells_of(raw: Any, column: str, as_strings: bool = False) -> Cells:
     return _from_numpy(unmasked(raw), column, as_strings)
 
 
+def parsed(texts: Texts, row: int, kind: str) -> float | None:
+    """A cell of a column that is known to hold numbers or dates. NaN if it is blank, and None if it is neither."""
+    if not (text := (texts.strings[row] or "").strip()):
+        return np.nan
+    try:
+        if kind == "date":
+            return seconds(datetime.datetime.fromisoformat(text))
+        return {"true": 1.0, "false": 0.0}[text] if texts.declared and text.isalpha() else float(text)
+    except (ValueError, KeyError):
+        return None
+
+
+def no_figure(texts: Texts, row: int, column: str, kind: str) -> InputError:
+    wanted = "a date such as 2024-03-31" if kind == "date" else "a number"
+    return InputError(
+        f"Column {quoted(column)} needs {wanted}, but row {row + 1} has {quoted(texts.strings[row])}. "
+        "If the column holds codes or words too, train with some of them, or name its likelihood."
+    )
+
+
 def _parsed(texts: Texts, column: str, kind: str) -> Any:
     values = np.full(len(texts), np.nan)
     for row in np.flatnonzero(~texts.missing()).tolist():
-        text = (texts.strings[row] or "").strip()
-        try:
-            if kind == "date" and text:
-                values[row] = _seconds(datetime.datetime.fromisoformat(text))
-            elif text:
-                values[row] = (
-                    {"true": 1.0, "false": 0.0}[text] if texts.declared and text.isalpha() else float(text)
-                )
-        except (ValueError, KeyError):
-            wanted = "a date such as 2024-03-31" if kind == "date" else "a number"
-            raise InputError(
-                f"Column {quoted(column)} needs {wanted}, but row {row + 1} has {quoted(text)}. "
-                "If the column holds codes or words, name its likelihood when the model is first made."
-            ) from None
+        if (value := parsed(texts, row, kind)) is None:
+            raise no_figure(texts, row, column, kind)
+        values[row] = value
     return values
 
 
@@ -233,15 +236,6 @@ def dates_in(texts: Texts, column: str) -> Dates | None:
         return Dates(_parsed(texts, column, "date"))
     except InputError:
         return None
-
-
-def spells_measurements(texts: Texts) -> bool:
-    """Whether these are decimals of many values, as the csv module gives. Whole numbers may be codes."""
-    filled = np.flatnonzero(~texts.missing())
-    if len(filled) < 20 or not all(_DECIMAL.fullmatch(texts.strings[row] or "") for row in map(int, filled)):
-        return False
-    some = {texts.strings[row] or "" for row in filled[:100].tolist()}
-    return len(some) >= 15 and any("." in text for text in some)
 
 
 def _unsuited(cells: Cells, column: str, kind: str) -> InputError:
@@ -301,9 +295,3 @@ def matrix_of(matrix: Any, column: str) -> Matrix:
             f"has {counts[at]:g} in row {offsets.searchsorted(at, 'right')}, at index {indices[at]}."
         )
     return Matrix(counts, np.ascontiguousarray(indices), offsets.astype(np.int64), matrix.shape[1])
-
-
-def holds_whole_numbers(cells: Cells) -> bool:
-    return type(cells) is Numbers and bool(
-        (np.isnan(cells.values) | (np.floor(cells.values) == cells.values)).all()
-    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,7 @@ def leaving_out(scorer: Scorer, rows: Examples, hashes: Keys, copies: Floats) ->
 
     In a narrow table equal rows also occur by chance. Those are separate examples, and only one is left out.
     """
-    expected = np.zeros(len(rows))
+    rows, expected = replace(rows, batch=rows.batch.read_as(scorer.tally.kinds())), np.zeros(len(rows))
     if len(repeated := np.flatnonzero(copies > 1)):
         batch, codes = rows.batch.take(repeated), rows.codes[repeated]
         chance, ready = scorer.tally.class_rows[codes], scorer.ready_for(batch)

@@ -1,4 +1,4 @@
-"""Whether a column of strings is text, a category or an identifier; and whether one of numbers is an identifier."""
+"""The rules by which cells show their column's kind."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deciban.core import figures
 from deciban.core.cells import Numbers, Texts
 from deciban.core.counts import Counts, Sums
 from deciban.core.features import count_features
@@ -15,8 +16,10 @@ from deciban.core.likelihoods.base import Labelled
 from deciban.core.table import Codes, Table, distinct
 from deciban.kernels.scan import Recipe
 
-#: With this many values, a column's kind is settled for good.
-SETTLING_ROWS = 2000
+#: With this many filled cells, the kind of a column of strings is settled for good; and of numbers or dates.
+SETTLING_ROWS, YOUNG_CELLS = 2000, 100
+#: So few numbers work as a category.
+FEW_VALUES = 20
 SMALL_SET = 32
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uid|uuid|guid|pk)$|^(index|row|rowid|unnamed: 0)$)|[a-z](Id|ID)$")
@@ -113,11 +116,47 @@ def is_named_as_identifier(column: str) -> bool:
     return _ID_NAME.search(column) is not None
 
 
-def numbers_the_rows(cells: Numbers) -> bool:
-    """Whether these whole numbers are all distinct and leave few gaps, as a serial number does."""
-    values = cells.values
-    return (
-        len(values) >= 100
-        and bool(values.max() < values.min() + 1.5 * len(values))
+def are_strays(words: float, values: int, cells: float) -> bool:
+    """Whether so many words are faults, among `cells` in all, of which the numbers or dates have these values."""
+    return values > FEW_VALUES and words <= max(1, 0.02 * cells)
+
+
+def has_point(cells: Texts) -> bool:
+    return bool((cells.strings.buffers()[0] == ord(".")).any())
+
+
+def are_measurements(cells: Texts, rows: int = 0) -> bool:
+    """Whether these are decimals of many values, as the csv module gives. Whole numbers may be codes.
+
+    Given `rows`, they are the distinct values of so many.
+    """
+    filled = np.flatnonzero(~cells.missing())
+    if max(rows, len(filled)) < 20 or not figures.all_spell(cells.take(filled[:20]), "number"):
+        return False
+    values = distinct(cells.hashes()[filled])
+    return len(values) >= 15 and has_point(cells) and figures.all_spell(cells, "number")
+
+
+def are_whole(cells: Numbers) -> bool:
+    return bool((np.isnan(cells.values) | (np.floor(cells.values) == cells.values)).all())
+
+
+def settled_by_numbers(cells: Numbers, may_be_serial: bool) -> str | None:
+    """The kind of a column, if these numbers or dates are enough to settle it.
+
+    A serial number is whole, has no repeats, and leaves few gaps.
+    """
+    values, kind = cells.values, "number" if type(cells) is Numbers else "date"
+    if len(values) - np.count_nonzero(cells.missing()) < YOUNG_CELLS:
+        if kind == "date" or are_whole(cells):
+            return None
+        return kind if len(np.unique(values[~cells.missing()])) > FEW_VALUES else None
+    is_serial = (
+        may_be_serial
+        and kind == "number"
+        and len(np.unique(values[:YOUNG_CELLS])) == YOUNG_CELLS
+        and values.max() < values.min() + 1.5 * len(values)
+        and are_whole(cells)
         and len(np.unique(values)) == len(values)
     )
+    return "identifier" if is_serial else kind

@@ -12,16 +12,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deciban.core.batch import Examples
+from deciban.core.batch import Batch, Examples
+from deciban.core.cells import Texts
 from deciban.core.counts import Counts
 from deciban.core.display import quoted
 from deciban.core.settings import Settings
-from deciban.core.table import Codes, Floats, Keys, Positions, Table, distinct
+from deciban.core.table import Codes, Floats, Keys, Mask, Positions, Table, distinct
 from deciban.core.tally import Tally
 from deciban.errors import InputError
 from deciban.kernels import strings
 
 _EPOCH = 2.0**32
+#: The most ways in which a row's gaps are tried as the marks that they may have been learnt as.
+_MOST_READINGS = 4096
 
 
 class Entries(NamedTuple):
@@ -50,8 +53,32 @@ def entries(tally: Tally, keys: Keys) -> Entries:
     return Entries(np.append(table.classes, np.int32(-1))[at], weights.copy(), stamps.copy())
 
 
+def _shortened(hashes: Keys) -> Floats:
+    return (hashes >> np.uint64(33)).astype(np.float64) + 1
+
+
 def _fingerprints(tally: Tally, rows: Examples) -> Floats:
-    return (rows.batch.hashes(tally.columns) >> np.uint64(33)).astype(np.float64) + 1
+    return _shortened(rows.batch.hashes(tally.columns))
+
+
+def _recognised(tally: Tally, rows: Examples, stamps: Floats, wanted: Mask) -> Floats:
+    """The rows' fingerprints, which for a `wanted` one may be its stamp's, from before its marks became gaps."""
+    prints, stored = _fingerprints(tally, rows), stamps % _EPOCH
+    marks = {
+        name: Batch(len(column.marks), {name: Texts(strings.from_objects(column.marks))}).hashes([name])
+        for name, column in tally.columns.items()
+        if column.marks and name in rows.batch.columns
+    }
+    for row in np.flatnonzero(wanted & (prints != stored)).tolist() if marks else ():
+        one = rows.batch.take(np.array([row]))
+        hashes = one.hashes(tally.columns)
+        for name in marks:
+            if one.columns[name].missing()[0]:
+                hashes = np.append(hashes, hashes[:, None] + marks[name])[-_MOST_READINGS:]
+        if stored[row] not in _shortened(hashes):
+            break
+        prints[row] = stored[row]
+    return prints
 
 
 def _id_cells(rows: Examples, stamps: Floats) -> Counts:
@@ -76,7 +103,8 @@ def plan(tally: Tally, rows: Examples) -> Change:
     """Learning an id again does nothing, and under another label moves it: as if row by row."""
     assert rows.ids is not None
     keys = rows.ids.hashes()
-    known, prints = entries(tally, keys), _fingerprints(tally, rows)
+    known = entries(tally, keys)
+    prints = _recognised(tally, rows, known.stamps, (known.codes >= 0) & (known.codes != rows.codes))
     _, first, group, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     codes = known.codes[first]
     contents = np.where(codes < 0, prints[first], known.stamps[first] % _EPOCH)
@@ -99,11 +127,12 @@ def as_learnt(tally: Tally, rows: Examples) -> tuple[Examples, Floats]:
     keys = rows.ids.hashes()
     known, again = entries(tally, keys), np.ones(len(rows), bool)
     again[np.unique(keys, return_index=True)[1]] = False
+    prints = _recognised(tally, rows, known.stamps, known.codes >= 0)
     for wrong, cause in (
         (known.codes < 0, "is not one that the model has learnt"),
         (again, "is given more than once"),
         (known.codes != rows.codes, "was learnt under another label"),
-        (known.stamps % _EPOCH != _fingerprints(tally, rows), "was learnt with other content"),
+        (known.stamps % _EPOCH != prints, "was learnt with other content"),
     ):
         if wrong.any():
             raise _refuse(rows, int(wrong.argmax()), cause)

@@ -21,9 +21,7 @@ def merged_settings(first: Settings, ours: Tally, second: Settings, theirs: Tall
     """Settings under which each side's columns are read as before, or an error that names the conflict."""
     if not theirs.labels or not ours.labels:
         return first if ours.labels or not theirs.labels else second
-    texts = any(
-        column.kind == "text" or column.open for side in (ours, theirs) for column in side.columns.values()
-    )
+    texts = any(column.counts_words for side in (ours, theirs) for column in side.columns.values())
     for name, attribute in {
         "plain": "plain",
         "alpha": "smoothing",

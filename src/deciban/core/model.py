@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from deciban.core import examples, ledger, pruning, tuning
+from deciban.core import examples, ledger, pruning, settling, tuning
 from deciban.core.batch import Examples
 from deciban.core.calibration import Calibration
 from deciban.core.conversion import spelled
@@ -128,7 +128,7 @@ class Model(Predicting):
         self.tally, self.weights = tally, weights.within(tally.columns)
 
     def _tidied(self, tally: Tally, weights: Weights) -> tuple[Tally, Weights]:
-        tally, codes = tally.tidied()
+        tally, codes = tally.tidied(self.settings)
         return tally, weights.reclassed(codes, len(tally.labels))
 
     def _less(
@@ -141,10 +141,10 @@ class Model(Predicting):
         return left, tuning.after_forgetting(weights, self.tally, left, self.settings, rows, self.threads)
 
     def _more(self, tally: Tally, weights: Weights, counted: Tally, sample: Sample | Examples) -> None:
-        before, total = tally.class_rows.sum(), tally.plus(counted, self.threads)
+        before, total = tally.class_rows.sum(), tally.plus(counted, self.settings, self.threads)
         if isinstance(sample, Sample):
             sample = sample.reclassed(codes_in(total.labels, counted.labels))
-        tally, codes = total.tidied()
+        tally, codes = total.tidied(self.settings)
         weights = weights.reclassed(codes, len(tally.labels))
         if self.settings.fits_weights:
             sample = (
@@ -169,6 +169,11 @@ class Model(Predicting):
             counted = ledger.recorded(tally, rows, tally.counted(rows, self.settings, self.threads))
             self._more(tally, fitted, counted if day is None else counted.stamped(day), rows)
         return Learnt(len(rows) - moved, moved, repeated, unlabelled)
+
+    def vacate(self, names: Iterable[str]) -> None:
+        """Take all that these open columns hold for gaps, so that the next rows give them their kind."""
+        vacated = {name: settling.vacated(self.tally.columns[name]) for name in names}
+        self.tally = replace(self.tally, columns={**self.tally.columns, **vacated})
 
     def absorb(self, training: Training) -> None:
         """Learn the rows that `Training.like(self)` has counted."""
@@ -257,7 +262,7 @@ class Model(Predicting):
         tally, settings = self.tally, self.settings
         for other in others:
             settings = merged_settings(settings, tally, other.settings, other.tally)
-            tally = tally.plus(other.tally, self.threads)
+            tally = tally.plus(other.tally, settings, self.threads)
         weights = Weights()
         if settings.fits_weights:
             classes = len(tally.labels)

@@ -1,4 +1,4 @@
-"""Finds columns that give the label away."""
+"""What a user should hear about columns: that one gives the label away, or has changed its kind."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from deciban.core.column import STRING_KINDS
 from deciban.core.display import quoted
+from deciban.core.figures import CELLS
 from deciban.core.held_out import Distinct
 from deciban.core.likelihoods.base import Held, Likelihood
 from deciban.core.scorer import Scorer, likelihoods_of
@@ -18,6 +20,16 @@ FEWEST_ROWS, USUAL_ROWS = 50, 1000
 #: More rows are looked at until there are this many outside the commonest class.
 OTHER_ROWS = 100
 MOST_MISTAKES = 0.04
+
+
+def no_longer_figures(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    """For the columns of numbers or dates that new rows have turned to another kind."""
+    return [
+        f"Column {quoted(name)} was of the kind '{kind}', and with these rows it is '{after[name]}'. "
+        "If a cell was mistyped, forget its row."
+        for name, kind in before.items()
+        if kind in CELLS and after.get(name) in STRING_KINDS
+    ]
 
 
 def suspects(scorer: Scorer) -> dict[str, Likelihood]:

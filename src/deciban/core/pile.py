@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deciban.core import pruning
+from deciban.core import pruning, settling
 from deciban.core.counts import Counts
 from deciban.core.memory import WORKING, Budget
+from deciban.core.settings import Settings
 from deciban.core.table import Floats, Keys, Table, distinct
 from deciban.core.tally import Tally
 
@@ -29,8 +30,8 @@ class _Prune(NamedTuple):
 class Pile:
     """Tallies of falling size. Adding each batch to one large tally would take quadratic time."""
 
-    def __init__(self, first: Tally, budget: Budget, threads: int | None) -> None:
-        self.tallies, self.budget, self.threads = [first], budget, threads
+    def __init__(self, first: Tally, settings: Settings, budget: Budget, threads: int | None) -> None:
+        self.tallies, self.settings, self.budget, self.threads = [first], settings, budget, threads
         self.pruned_features = 0
         self._last_prune: _Prune | None = None
 
@@ -59,7 +60,7 @@ class Pile:
         columns = dict(blank.columns)
         for name, column in top.columns.items():
             if column.open and not columns[name].open:
-                column = column.settled(columns[name].kind)
+                column = settling.settled(column, columns[name].kind, self.settings)
             columns[name] = replace(columns[name], statistics=column.statistics)
         self.tallies[-1] = replace(top, labels=blank.labels, columns=columns)
 
@@ -69,7 +70,7 @@ class Pile:
             self.tallies = [self.whole(), tally]
             self._join()
         else:
-            self.tallies.append(self.blank().plus(tally, self.threads))
+            self.tallies.append(self.blank().plus(tally, self.settings, self.threads))
         while len(self.tallies) > 1 and self.tallies[-2].nbytes <= 2 * self.tallies[-1].nbytes + (1 << 16):
             self._join()
         if self.nbytes > self.budget.for_counts and self.whole().nbytes > 0.75 * self.budget.for_counts:
@@ -77,7 +78,7 @@ class Pile:
 
     def _join(self) -> None:
         self.budget.check(WORKING * (self.tallies[-2].nbytes + self.tallies[-1].nbytes))
-        self.tallies[-2:] = [self.tallies[-2].plus(self.tallies[-1], self.threads, flat=True)]
+        self.tallies[-2:] = [self.tallies[-2].plus(self.tallies[-1], self.settings, self.threads, flat=True)]
 
     def _prune(self) -> None:
         """Down to half of the budget, so that a feature has time to recur before the next prune."""

@@ -109,8 +109,8 @@ class Predicting:
         first = np.unique(here.table.find(hashes, rows.codes), return_index=True, return_inverse=True)
         hashes, rows = hashes[first[1]], rows.take(first[1])
         copies = np.maximum(here.table.values[:, 0], self.weights.sketch.copies(hashes, rows.codes))
-        held = leaving_out(scorer, rows, hashes, copies).held
-        return self._probabilities(scorer, rows.batch, True, held)[0].logs[first[2]]
+        left = leaving_out(scorer, rows, hashes, copies)
+        return self._probabilities(scorer, left.batch, True, left.held)[0].logs[first[2]]
 
     def share_seen(self, X: Any) -> float | None:
         """The share of these rows that are training rows, judged from the sketch, or None if it cannot tell."""

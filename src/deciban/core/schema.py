@@ -8,19 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from deciban.core import kinds
+from deciban.core import arrivals, kinds, settling
 from deciban.core.batch import Batch
 from deciban.core.cells import Cells, Dates, Numbers, Texts, Tokens
 from deciban.core.column import STRING_KINDS, Column
-from deciban.core.conversion import (
-    as_kind,
-    as_numbers,
-    cells_of,
-    dates_in,
-    holds_whole_numbers,
-    matrix_of,
-    spells_measurements,
-)
+from deciban.core.conversion import as_kind, as_numbers, cells_of, dates_in, matrix_of
 from deciban.core.display import listed, quoted
 from deciban.core.inputs import Input, as_input, check_parents
 from deciban.core.settings import SUITS, Settings
@@ -178,24 +170,27 @@ def _inferred(name: str, cells: Cells, X: Input, alone: bool, likelihood: object
     if cells.missing().all():
         return Column(name, None)
     if isinstance(cells, Texts):
-        if _is_boolean(cells) or (cells.declared and not alone and kinds.is_short(cells)):
+        if _is_boolean(cells):
+            is_few = np.count_nonzero(~cells.missing()) <= kinds.FEW_VALUES
+            return Column(
+                name, "category", open=bool(is_few and not alone and not isinstance(likelihood, str))
+            )
+        if cells.declared and not alone and kinds.is_short(cells):
             return Column(name, "category")
         if dates_in(cells, name):
-            return Column(name, "date")
-        if spells_measurements(cells):
-            return Column(name, "number")
+            return Column(name, "date", open=True, figures="typed")
+        if kinds.are_measurements(cells):
+            return Column(name, "number", open=True, figures="typed")
         # A likelihood that was named for all columns is meant for the only one.
         if alone and isinstance(likelihood, str) and "number" not in SUITS[likelihood]:
             return _as_named(name, cells, likelihood)
+        return Column(name, "category", open=True, figures="spelt")
+    assert isinstance(cells, Numbers)
+    if X.form == "array" and X.matrix.dtype.kind in "iuf":
+        return Column(name, "number")
+    if type(cells) is Numbers and not alone and kinds.is_named_as_identifier(name) and kinds.are_whole(cells):
         return Column(name, "category", open=True)
-    if isinstance(cells, Dates):
-        return Column(name, "date")
-    if isinstance(cells, Numbers) and X.form != "array" and not alone and holds_whole_numbers(cells):
-        if kinds.is_named_as_identifier(name):
-            return Column(name, "category", open=True)
-        if kinds.numbers_the_rows(cells):
-            return Column(name, "identifier")
-    return Column(name, "number")
+    return Column(name, "date" if isinstance(cells, Dates) else "number", open=True, figures="typed")
 
 
 def _under_one_name(
@@ -253,7 +248,12 @@ def _new_columns(
         for column, cells in natural.items()
     }
     if isinstance(settings.likelihood, str) and not any(column.kind for column in columns.values()):
-        possible = {kind for c in new.values() for kind in (STRING_KINDS if c.open else [c.kind]) if kind}
+        possible = {
+            kind
+            for c in new.values()
+            for kind in (STRING_KINDS if c.open and c.counts_words else [c.kind])
+            if kind
+        }
         if possible and not possible & set(SUITS[settings.likelihood]):
             return _under_one_name(new, natural, X, settings.likelihood), natural
     return _grouped(new, settings), natural
@@ -272,17 +272,18 @@ def for_learning(
     result = dict(columns)
     added, natural = _new_columns(X, columns, settings)
     for name, new in added.items():
-        result[name] = replace(new, statistics=columns[name].statistics) if name in columns else new
+        old = columns.get(name)
+        result[name] = replace(new, statistics=old.statistics, marks=old.marks) if old else new
     X = X._replace(columns={**X.columns, **{name: c for name, c in natural.items() if isinstance(c, Texts)}})
-    cells = {name: _cells(X, column, True) for name, column in result.items()}
+    cells: dict[str, Cells | None] = {}
+    alone = len(result) == 1
     for name, column in result.items():
-        found = cells[name]
-        if (
-            column.open
-            and isinstance(found, Texts)
-            and (kind := kinds.settled_by(name, found, len(result) == 1))
-        ):
-            result[name] = column.settled(kind)
+        if column.open and name in X.columns:
+            raw, may_be_serial = X.columns[name], X.form != "array" and not alone
+            kind, cells[name] = arrivals.judged(column, raw, natural.get(name), alone, may_be_serial)
+            result[name] = settling.settled(column, kind, settings)
+        else:
+            cells[name] = _cells(X, column, True)
     return _batch(X, cells, result), result
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from deciban.core.bins import Bins
 from deciban.core.calibration import Calibration
-from deciban.core.column import KINDS, STRING_KINDS, Column
+from deciban.core.column import KINDS, Column
 from deciban.core.conversion import as_kind, matrix_of
 from deciban.core.counts import Arrays, Counts, Shelf, Sums
 from deciban.core.features import TOKENISER
@@ -75,6 +75,7 @@ def state_of(model: Model) -> State:
                 "name": name,
                 "kind": column.kind,
                 "open": column.open,
+                **{key: value for key in ("figures", "marks") if (value := getattr(column, key))},
                 "width": column.width,
                 "sources": list(column.sources),
                 "statistics": {
@@ -164,14 +165,15 @@ def _check_statistics(tally: Tally, settings: Settings) -> None:
     )
     no_rows, expected = Labelled(np.empty(0, np.int32), None, 1), {}
     for name, column in tally.columns.items():
-        _require(column.kind in STRING_KINDS or not column.open, "column")
+        _require(column.kind not in (None, "counts") or not column.open, "column")
+        _require(column.figures in (None, "typed", "spelt"), "column")
         sort = (
             column.kind,
             column.open,
             column.used and column.kind and settings.likelihood_for(name, column.kind),
         )
         if sort not in expected:
-            kind = column.kind or "category"
+            kind = "category" if column.open else column.kind or "category"
             cells = matrix_of(np.empty((0, 1)), name) if kind == "counts" else as_kind([], name, kind)
             expected[sort] = column.count(cells, no_rows, settings).statistics
         _require(
@@ -200,7 +202,14 @@ def _model_from(
         _require(column["kind"] in (None, *KINDS) and isinstance(statistics["cells"], Sums), "column")
         name, sources = str(column["name"]), tuple(map(str, column["sources"]))
         columns[name] = Column(
-            name, column["kind"], bool(column["open"]), statistics, int(column["width"]), sources
+            name,
+            column["kind"],
+            bool(column["open"]),
+            statistics,
+            int(column["width"]),
+            sources,
+            column.get("figures"),
+            tuple(map(str, column.get("marks", ()))),
         )
     priors = header["settings"]["priors"]
     model = Model(

@@ -8,8 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
+from deciban.core import settling
 from deciban.core.batch import Examples
-from deciban.core.column import Column, added, exceeds, paired
+from deciban.core.column import Column, added, exceeds
 from deciban.core.counts import Counts, Sums
 from deciban.core.display import quoted
 from deciban.core.features import VIEWS
@@ -71,7 +72,7 @@ class Tally:
 
     def threads_for(self, rows: int, threads: int | None) -> int | None:
         """Columns of one value a row are worked in NumPy calls. If those are short, threads only queue for the GIL."""
-        long = any(column.open or column.kind in ("text", "counts") for column in self.columns.values())
+        long = any(column.counts_words or column.kind == "counts" for column in self.columns.values())
         return threads if long or rows * len(self.labels) >= LONG_CALL else 1
 
     def kinds(self) -> dict[str, str]:
@@ -135,7 +136,7 @@ class Tally:
         parts = [Tally(self.labels, Sums.of_rows(rows.codes, rows.weights), first)]
         parts += [Tally(self.labels, columns=layer) for layer in layers[1:]]
         while len(parts) > 1:
-            parts.append(parts.pop(0)._sum(parts.pop(0), threads))
+            parts.append(parts.pop(0)._sum(parts.pop(0), settings, threads))
         return parts[0]
 
     def stamped(self, day: int) -> Tally:
@@ -145,9 +146,9 @@ class Tally:
 
         return replace(self, columns={name: stamp(column) for name, column in self.columns.items()})
 
-    def _sum(self, other: Tally, threads: int | None, flat: bool = True) -> Tally:
+    def _sum(self, other: Tally, settings: Settings, threads: int | None, flat: bool = True) -> Tally:
         pairs = {
-            name: paired(self.columns.get(name), other.columns.get(name))
+            name: settling.paired(self.columns.get(name), other.columns.get(name), settings)
             for name in {**self.columns, **other.columns}
         }
         jobs = [job for _, statistics in pairs.values() for job in statistics]
@@ -166,7 +167,7 @@ class Tally:
         late = self.late.plus(other.late) if other.late.features.any() else self.late
         return Tally(self.labels, self.rows.plus(other.rows), columns, ids, late, max(epochs))
 
-    def plus(self, other: Tally, threads: int | None, flat: bool = False) -> Tally:
+    def plus(self, other: Tally, settings: Settings, threads: int | None, flat: bool = False) -> Tally:
         """`flat` is as in `Counts.plus`."""
         ours = self.with_labels(other.labels)
         theirs = other.reclassed(codes_in(ours.labels, other.labels), ours.labels)
@@ -175,11 +176,16 @@ class Tally:
             raise InputError(
                 f"Both models have learnt the same {shared:,} ids, whose rows would count twice."
             )
-        return ours._sum(theirs, threads, flat)._reviewed()
+        return ours._sum(theirs, settings, threads, flat)._reviewed(settings)
 
-    def _reviewed(self) -> Tally:
+    def _reviewed(self, settings: Settings) -> Tally:
         alone = len(self.columns) == 1
-        return replace(self, columns={name: column.reviewed(alone) for name, column in self.columns.items()})
+        return replace(
+            self,
+            columns={
+                name: settling.reviewed(column, alone, settings) for name, column in self.columns.items()
+            },
+        )
 
     def minus(self, counted: Tally, epoch: int, whole_rows: bool = True) -> Tally:
         """Without rows that were learnt in `epoch`. Classes that are left empty keep their codes.
@@ -192,7 +198,7 @@ class Tally:
             for name, column in self.columns.items():
                 cause = f"column {quoted(name)} does not have their counts in their classes"
                 if name in counted.columns:
-                    columns[name] = column.minus(counted.columns[name], epoch)
+                    columns[name] = settling.less(column, counted.columns[name], epoch)
                 if whole_rows and columns[name].statistics and exceeds(columns[name], left.class_rows):
                     raise ShortfallError
         except ShortfallError:
@@ -209,10 +215,10 @@ class Tally:
         ids, late = self.ids.reclassed(codes), self.late.reclassed(codes)
         return Tally(tuple(labels), self.rows.reclassed(codes), columns, ids, late, self.epoch)
 
-    def tidied(self) -> tuple[Tally, Codes]:
+    def tidied(self, settings: Settings) -> tuple[Tally, Codes]:
         """Without the classes and columns that have no rows left, and each class's new code."""
         kept = self.class_rows > 0
         codes = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
         tally = self.reclassed(codes, [label for label, keep in zip(self.labels, kept, strict=True) if keep])
         columns = {name: left for name, column in tally.columns.items() if (left := column.emptied())}
-        return replace(tally, columns=columns)._reviewed(), codes
+        return replace(tally, columns=columns)._reviewed(settings), codes

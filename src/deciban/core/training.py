@@ -50,16 +50,19 @@ class Training:
         self._numbers = Examples(Batch(0, {}), np.empty(0, np.int32))
         # At least the size of the sample's rows, which is not worth measuring for every batch.
         self._sampled = 0
-        self._pile = Pile(Tally(), self.budget, threads)
+        self._pile = Pile(Tally(), self.settings, self.budget, threads)
 
     @staticmethod
     def like(model: Model, settle: bool = False, max_memory: float | Budget | None = None) -> Training:
         """With a model's settings, classes and columns. With `settle`, no column's kind can change any more."""
         training = Training(model.settings, model.threads, max_memory)
         blank = model.tally.blank()
-        if settle:
-            blank = replace(blank, columns={name: c.settled(c.kind) for name, c in blank.columns.items()})
-        training._pile.tallies = [blank]
+        columns = {name: c.settled(c.kind) if settle else c for name, c in blank.columns.items()}
+        for name, column in columns.items():
+            # The model has words in such a column, so rows that have none must not settle it as numbers.
+            if column.counts_words and column.figures == "typed":
+                columns[name] = replace(column, figures=None)
+        training._pile.tallies = [replace(blank, columns=columns)]
         return training
 
     def __getstate__(self) -> dict[str, Any]:
@@ -85,7 +88,7 @@ class Training:
             )
             if len(rows):
                 self._pile.widen(blank)
-                self._note_numbers(rows)
+                self._note_numbers(rows, blank)
                 runs = self.budget.runs(rows.batch, blank.columns, self.settings)
                 for run in runs:
                     self._count(rows.take(run) if len(runs) > 1 else rows)
@@ -117,9 +120,10 @@ class Training:
             self.sample = self.sample.within(self.budget.for_sample).detached()
             self._sampled = self.sample.nbytes
 
-    def _note_numbers(self, rows: Examples) -> None:
+    def _note_numbers(self, rows: Examples, tally: Tally) -> None:
         if len(self._numbers) < min(len(rows), NOTED_ROWS):
-            numbers = {name: cells for name, cells in rows.batch.columns.items() if type(cells) is Numbers}
+            columns = rows.batch.read_as(tally.kinds()).columns
+            numbers = {name: cells for name, cells in columns.items() if type(cells) is Numbers}
             some = np.arange(0, len(rows), max(len(rows) // NOTED_ROWS, 1))
             self._numbers = Examples(Batch(len(rows), numbers), rows.codes).take(some)
 
@@ -144,7 +148,7 @@ class Training:
         return sample
 
     def finish(self) -> Model:
-        tally, codes = self.tally.tidied()
+        tally, codes = self.tally.tidied(self.settings)
         self._pile.tallies, self.sample = [tally], self.sample.reclassed(codes)
         self._numbers = replace(self._numbers, codes=codes[self._numbers.codes].clip(0))
         self._check(tally)

@@ -17,6 +17,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
 
 from deciban import store
+from deciban.core import notes
 from deciban.core.decisions import Costs, Decision, Threshold
 from deciban.core.explanation import Explanation
 from deciban.core.inputs import as_input
@@ -286,10 +287,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 # The column may yet come, so this is no error.
                 if X.form == "frame" and (fault := misspelt(X, model.settings.ignore, "ignore")):
                     warnings.warn(fault, DataWarning, stacklevel=2)
+            before = model.kinds()
             learnt = model.learn(X, _checked_labels(y), sample_weight, ids)
             _declare(model, declared)
             if declared:
                 check_priors(model.settings.priors, _classes(model))
+        for note in notes.no_longer_figures(before, model.kinds()):
+            warnings.warn(note, DataWarning, stacklevel=2)
         if learnt.unlabelled:
             warnings.warn(
                 f"{learnt.unlabelled:,} rows have no label, and were skipped.", DataWarning, stacklevel=2

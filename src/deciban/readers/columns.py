@@ -12,19 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from deciban.core.display import quoted
+from deciban.core.kinds import FEW_VALUES, YOUNG_CELLS, are_strays
 from deciban.errors import InputError
 from deciban.readers import cells as typed
-from deciban.readers import dates, numbers, words
+from deciban.readers import dates, numbers, words, young
 from deciban.readers.blocks import Origin, Request
 from deciban.readers.distinct import Distinct, has_byte, has_leading_zero, mean_length, trimmed
 from deciban.readers.marks import CATEGORY_MARKS
 from deciban.readers.spelling import check_bare, percent_divisor
-
-#: A string column is read as numbers or dates, and its other cells are faults, if they are this few ...
-_FAULT_SHARE = 0.02
-#: ... or come this late. A column with so few values that it works as a category is spared.
-_LATE_ROW = 100
-_FEW_VALUES = 20
 
 _DIGIT = re.compile(r"\d")
 _PROBE = 200
@@ -48,11 +43,15 @@ class Scene:
 
 
 class Column:
-    def __init__(self, name: str, kind: str | None, spelling: Mapping[str, Any]) -> None:
+    def __init__(
+        self, name: str, kind: str | None, spelling: Mapping[str, Any], seen: tuple[int, int] | None = None
+    ) -> None:
         self.name = name
         #: "number", "date", "boolean", "text" or "category", which stands for any other strings.
         self.kind = kind
         self.inferred = kind is None
+        #: The distinct values and the cells so far, while they are too few to rule out words.
+        self._seen = seen
         #: How the column was written in the training data, and how it is written here.
         self.known = spelling
         self.spelling: dict[str, Any] = {}
@@ -97,6 +96,8 @@ class Column:
             self.inferred = self.kind is None
         if self.kind is None and mean_length(cells) > _LONGEST_FIGURE:
             self.kind = "category"
+        if self._seen and not last and self._has_words(cells, scene, *self._seen):
+            self.kind, self._seen = "category", None
         if self.kind in ("text", "category"):
             return self._as_words(cells, scene) if last else None
         if self.kind == "number" and (plain := self._as_plain_numbers(cells, scene)) is not None:
@@ -166,17 +167,34 @@ class Column:
                     scene.request.notes.column(sentence, self.name)
                 return kind
             row, counts = found.first_row(~fits), found.counts()
-            faults, total = counts[~fits].sum(), counts.sum()
-            late = np.count_nonzero(found.codes[:row] >= 0) >= _LATE_ROW
-            if fits.sum() > _FEW_VALUES and (late or faults <= max(1, _FAULT_SHARE * total)):
+            if _are_faults(found, fits):
                 return kind
-            if late or faults <= total / 4:
+            if _is_late(found, fits) or counts[~fits].sum() <= counts.sum() / 4:
                 scene.request.notes.say(
                     f"{scene.place(row)}: {quoted(found.at(row))} is not {_NOUNS[kind]}, as most of column "
                     f"{quoted(self.name)} is, so the column is read as words. "
                     "If that cell means no value, name it with --missing."
                 )
         return "category"
+
+    def _has_words(self, cells: pa.Array, scene: Scene, values: int, earlier: int) -> bool:
+        """Whether these cells show that a young column is not one of numbers or dates after all."""
+        found = Distinct.of(cells, scene.request.options.missing)
+        if not len(found.values):
+            return False
+        fits = _fits(self._readings(self.kind or "", found.values, scene))
+        if self.kind == "number" and numbers.codes(found.values).any():
+            return True
+        cells_so_far = earlier + int(found.counts().sum())
+        self._seen = (max(values, int(fits.sum())), cells_so_far) if cells_so_far < YOUNG_CELLS else None
+        return not fits.all() and not _are_faults(found, fits, values, earlier)
+
+    def spelt(self, converted: pa.Array, cells: pa.Array) -> dict[int, str]:
+        """{row: its spelling}, for a few numbers or dates that a model would spell otherwise."""
+        found = young.spellings_in(converted, cells)
+        if any(text != plain for text, plain in found.values()):
+            self.spelling["formatted"] = self.kind
+        return {row: plain for row, (_, plain) in found.items()}
 
     def _as_words(self, cells: pa.Array, scene: Scene) -> pa.Array:
         learnt = self.known.get("learnt", {})
@@ -190,6 +208,11 @@ class Column:
                 # A model spells booleans "true" and "false", however the data that it learnt from did.
                 self.spelling = {"missing": sorted({*marks} - {*learnt}), "booleans": not self.inferred}
             self.spelling["missing"] = sorted({*self.spelling["missing"], *scene.request.options.missing})
+        if kind := (spelling := {**self.spelling, **self.known}).get("formatted"):
+            # The first cells were learnt in their plain spelling, and must be found again.
+            values = pc.unique(cells := trimmed(cells)).drop_null()
+            if len(short := values.filter(pc.less_equal(pc.binary_length(values), _LONGEST_FIGURE))):
+                cells = words.respelt(cells, young.respellings(short, kind, spelling))
         if self.kind == "text" and not self.spelling["missing"]:
             return trimmed(cells)
         cells, met = words.cleaned(cells, self.spelling["missing"], self.spelling.get("booleans", False))
@@ -339,6 +362,17 @@ class Column:
             scene.marks.update(found.marks)
         for mark in found.marks:
             scene.request.notes.column(f"Read {quoted(mark)} as missing in", self.name)
+
+
+def _is_late(found: Distinct, fits: Any, earlier: int = 0) -> bool:
+    return earlier + int((found.codes[: found.first_row(~fits)] >= 0).sum()) >= YOUNG_CELLS
+
+
+def _are_faults(found: Distinct, fits: Any, values: int = 0, earlier: int = 0) -> bool:
+    """Whether the cells that are no number or date are so few, or come so late, as to be mistakes."""
+    counts, values = found.counts(), max(values, int(fits.sum()))
+    late = values > FEW_VALUES and _is_late(found, fits, earlier)
+    return late or are_strays(counts[~fits].sum(), values, earlier + counts.sum())
 
 
 def _fits(readings: Mapping[str, Any]) -> Any:

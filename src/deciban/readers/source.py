@@ -7,7 +7,7 @@ import itertools
 import os
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,12 +16,12 @@ import pyarrow.compute as pc
 
 from deciban.core.display import quoted
 from deciban.errors import InputError, InputTypeError
-from deciban.readers import cells, folders, formats, limits, words
+from deciban.readers import cells, folders, formats, limits, words, young
 from deciban.readers.ahead import ahead
 from deciban.readers.alignment import Alignment
 from deciban.readers.blocks import Block, Origin, Request
 from deciban.readers.columns import Column, Scene
-from deciban.readers.distinct import trimmed
+from deciban.readers.distinct import Distinct, trimmed
 from deciban.readers.mail import MAIL_KINDS, starts_like_mail
 from deciban.readers.options import Options
 from deciban.readers.streams import STANDARD_INPUT, Stream, unreadable
@@ -55,9 +55,25 @@ class Chunk:
     raw: pa.Table
     #: `place(row)` names the file and the line.
     place: Places
+    #: {row: its spelling}, for each column with few numbers or dates.
+    spelt: Mapping[str, Mapping[int, str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return self.raw.num_rows
+
+    def with_gaps(self, names: Iterable[str]) -> Chunk:
+        """With nothing in each of these columns that holds only marks for a missing number."""
+        table = self.table
+        for name in {*names} & {*table.column_names}:
+            if cells.is_string(table[name].type) and not len(
+                Distinct.of(table[name].combine_chunks(), ()).values
+            ):
+                table = table.set_column(table.column_names.index(name), name, pa.nulls(len(table)))
+        return replace(self, table=table)
+
+    def to_learn(self, without: Iterable[str] = ()) -> Any:
+        """`table`, less some columns, as a model should learn or forget it."""
+        return young.as_written(self.table.drop_columns(list(set(without))), self.spelt)
 
 
 class Source:
@@ -67,6 +83,7 @@ class Source:
     columns, which must be there; the rest are inferred, or left out if `only_known`. The columns in `strings`
     must be there too, and stay as written, as do `optional_strings` and `ignore` where they are present.
     `spellings` is `spellings_of` a model: the attribute of that name from the source that it was trained on.
+    `young` is `young_columns` of a model that will learn the rows: these may turn out to hold words.
     """
 
     def __init__(
@@ -82,6 +99,7 @@ class Source:
         optional_label: bool = False,
         optional_strings: Iterable[str] = (),
         only_known: bool = False,
+        young: Mapping[str, tuple[int, int]] | None = None,
     ) -> None:
         self.paths = _listed(paths)
         self.options = options or Options()
@@ -92,6 +110,7 @@ class Source:
         self._optional_strings = [*optional_strings]
         self._ignore = [*ignore]
         self._known_spellings = spellings or {}
+        self._young = young or {}
         self._pipes: dict[str, Stream] = {}
         self._passes = 0
         self._chunk_bytes = limits.CHUNK_BYTES
@@ -262,13 +281,17 @@ class Source:
         if alignment.label is not None:
             labels = words.cleaned(cells.spelled(written[alignment.label]), self.options.missing)[0]
         raw = pa.table(written)
-        return Chunk(pa.table(typed) if typed else raw.select([]), labels, raw, place)
+        spelt = {name: self._columns[name].spelt(typed[name], column) for name, column in pending.items()}
+        table = pa.table(typed) if typed else raw.select([])
+        return Chunk(table, labels, raw, place, {name: rows for name, rows in spelt.items() if rows})
 
     def _column(self, name: str) -> Column:
         if name not in self._columns:
             kind = self._kinds.get(name)
             spelling = self._known_spellings.get(name, {})
-            self._columns[name] = Column(name, "number" if kind == "counts" else kind, spelling)
+            self._columns[name] = Column(
+                name, "number" if kind == "counts" else kind, spelling, self._young.get(name)
+            )
         return self._columns[name]
 
     def _leaves_out(self, name: str, column: pa.Array, origin: Origin) -> bool:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
-import re
 import unicodedata
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from deciban.core import settling
+from deciban.core.display import quoted
+from deciban.core.figures import CELLS, NUMBER, Written, value_of
 from deciban.errors import InputError
 from deciban.readers.marks import NUMBER_MARKS
 
@@ -15,8 +17,6 @@ if TYPE_CHECKING:
     from deciban.core.model import Model
 
 _TRUTHS = ("true", "false")
-#: What makes a new column one of numbers. 007 is a code, and so are more digits than a float holds.
-_NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
 
 
 def spellings_of(model: Model) -> dict[str, Any]:
@@ -28,6 +28,45 @@ def spellings_of(model: Model) -> dict[str, Any]:
         elif kind == "number":
             spellings[name] = number_spelling(model, name)
     return spellings
+
+
+def young_columns(model: Model) -> dict[str, tuple[int, int]]:
+    """The distinct values and the cells of each column of numbers or dates that may yet turn to words."""
+    columns = model.tally.columns.items()
+    return {name: (c.values, c.given) for name, c in columns if c.open and not c.counts_words}
+
+
+def only_marks(model: Model) -> list[str]:
+    """The open columns whose values, such as "unknown", would all be missing if numbers or dates stood beside them."""
+    return [
+        name
+        for name, column in model.tally.columns.items()
+        if column.open
+        and column.kind == "category"
+        and 0 < column.values <= len(NUMBER_MARKS)
+        and all(value and value.lower() in NUMBER_MARKS for value in settling.spellings(column))
+    ]
+
+
+def _formatted(cell: str, kind: str, spelling: Mapping[str, Any]) -> str | None:
+    """The plain spelling of a number or a date that is written otherwise, as $5 and 1/31/2024 are."""
+    if not any(map(str.isdigit, cell)) or not math.isnan(value_of(cell)):
+        return None
+    import pyarrow as pa
+
+    from deciban.readers.young import respellings
+
+    return respellings(pa.array([cell]), kind, spelling).get(cell)
+
+
+def check_plain(cell: object, column: str, model: Model) -> None:
+    """Such a number or date must not pass for the word that turns a young column to strings."""
+    found = model.tally.columns.get(column)
+    if not (isinstance(cell, str) and found and found.open and (kind := found.kind or "") in CELLS):
+        return
+    if _formatted(cell, kind, model.meta.get("spellings", {}).get(column, {})):
+        form = "2024-03-31" if kind == "date" else "1234.5"
+        raise InputError(f"Column {quoted(column)} has {quoted(cell)}. Write a {kind} plainly, as in {form}.")
 
 
 def number_spelling(model: Model, name: str) -> dict[str, Any]:
@@ -78,17 +117,19 @@ def _tidied(cell: str, booleans: bool) -> str:
     return cell.lower() if booleans and cell.lower() in _TRUTHS else cell
 
 
-def as_read(cell: str, kind: str | None, spelling: Mapping[str, Any]) -> str | float | None:
+def as_read(cell: str, kind: str | None, spelling: Mapping[str, Any]) -> str | float | Written | None:
     """One cell as it would be read from a file. `kind` is None for a column that the model lacks."""
     cell = _tidied(cell, kind in (None, "category") and spelling.get("booleans", "missing" not in spelling))
     if not cell or cell in spelling.get("missing", ()):
         return None
     if kind in ("number", "date") and cell.lower() in NUMBER_MARKS:
         return None
-    if kind == "number" and _NUMBER.fullmatch(bare := cell.removesuffix("%").rstrip()):
+    if kind == "number" and NUMBER.fullmatch(bare := cell.removesuffix("%").rstrip()):
         if bare != cell:
             return float(bare) / percent_divisor(spelling, f"The cell {cell}")
         check_bare(float(cell), spelling, "A cell")
-    if kind is None and _NUMBER.fullmatch(cell):
-        return float(cell)
+    if kind is None and NUMBER.fullmatch(cell):
+        return Written(float(cell), cell)
+    if kind not in CELLS and "formatted" in spelling:
+        cell = _formatted(cell, spelling["formatted"], spelling) or cell
     return spelling.get("learnt", {}).get(cell, cell)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from fastapi import Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
+from deciban.core import notes
 from deciban.core.model import Model
 from deciban.errors import InputError
 from deciban.web import limits, wire
@@ -92,6 +93,7 @@ class Learnt(Size):
     added: int
     moved: int
     repeated: int
+    notes: list[str]
 
 
 class Forgotten(Size):
@@ -147,12 +149,13 @@ async def learn(request: Request, body: Update) -> dict[str, Any]:
     """Add the rows to the model file, all or none. The answer comes once they are on disk."""
 
     def change(model: Model) -> dict[str, Any]:
-        examples = _examples(model, body)
+        examples, before = _examples(model, body), model.kinds()
         added, moved, repeated, _ = model.learn(**examples) if body.rows else (0, 0, 0, 0)
         return {
             "added": added,
             "moved": moved,
             "repeated": repeated,
+            "notes": notes.no_longer_figures(before, model.kinds()),
             "rows": model.rows,
             "classes": model.class_rows,
         }

@@ -1,0 +1,66 @@
+"""Columns of few numbers or dates, which a model keeps open in case words follow."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from deciban.core import figures
+from deciban.core.conversion import spelled
+from deciban.core.kinds import YOUNG_CELLS
+from deciban.readers import cells, dates, numbers
+
+
+def _plainly(texts: pa.Array, values: Any) -> list[tuple[str, str]]:
+    """Each text with its plain spelling: itself or, if it takes a reader to see its value, as Python writes that."""
+    if values.dtype.kind == "M":
+        kind, values = "date", values.astype("datetime64[s]")
+        plain = [str(moment).replace("T", " ").removesuffix(" 00:00:00") for moment in values]
+    else:
+        kind, plain = "number", list(map(spelled, values.tolist()))
+    found = zip(map(str.strip, texts.to_pylist()), values.astype(np.float64), plain, strict=True)
+    return [(text, text if figures.value_of(text, kind) == value else other) for text, value, other in found]
+
+
+def spellings_in(typed: pa.Array, written: pa.Array) -> dict[int, tuple[str, str]]:
+    """{row: (its text, its plain spelling)}, if these are a few numbers or dates that Python would spell otherwise."""
+    is_date = pa.types.is_timestamp(typed.type)
+    if not (is_date or pa.types.is_float64(typed.type)) or len(typed) - typed.null_count >= YOUNG_CELLS:
+        return {}
+    values = typed.to_numpy(zero_copy_only=False)
+    rows = np.flatnonzero(~np.isnan(values))
+    found = _plainly(cells.spelled(written.take(rows)), values[rows])
+    if not is_date and [text for text, _ in found] == list(map(spelled, values[rows].tolist())):
+        return {}
+    can_be_read = not any(np.isnan(figures.value_of(plain)) for _, plain in found)
+    return dict(zip(rows.tolist(), found, strict=True)) if can_be_read else {}
+
+
+def as_written(table: pa.Table, spelt: Mapping[str, Mapping[int, str]]) -> Any:
+    """The table's columns, in which the cells that are `spelt` carry their spelling."""
+    columns: dict[str, Any] = dict(zip(table.column_names, table.columns, strict=True))
+    names = columns.keys() & spelt.keys()
+    for name in names:
+        is_date = pa.types.is_timestamp(columns[name].type)
+        columns[name] = [None] * len(table)
+        for row, text in spelt[name].items():
+            columns[name][row] = text if is_date else figures.Written(float(text), text)
+    return columns if names else table
+
+
+def respellings(values: pa.Array, kind: str, spelling: Mapping[str, Any]) -> dict[str, str]:
+    """{string: its plain spelling}, for those that are numbers or dates in the style of a column."""
+    if kind == "date":
+        readings: Mapping[str, Any] = dates.readings(values, spelling.get("style"), False)
+    else:
+        unit = spelling.get("unit")
+        readings = numbers.readings(numbers.without_unit(values, unit) if unit else values)
+    first, second = (readings[style] for style in sorted(readings, key=lambda s: s != spelling.get("style")))
+    read = np.where(np.isnan(first), second, first)
+    if kind == "number":
+        read = np.where(numbers.codes(values), np.nan, read / np.where(numbers.percentages(values), 100, 1))
+    rows = np.flatnonzero(np.isfinite(read))
+    return dict(_plainly(values.take(rows), read[rows]))

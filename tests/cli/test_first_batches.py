@@ -1,0 +1,107 @@
+"""`learn` on a tiny first batch and then the rest gives what `train` gives on all rows."""
+
+import csv
+import subprocess
+import sys
+
+import pytest
+
+MEMOS = [f"rent for flat {n} in {month}" for n in range(12) for month in ("May", "June")]
+AGES = [str(20 + n * 7 % 45) for n in range(30)]
+DAYS = [f"2024-03-{day:02}" for day in range(1, 13)]
+
+#: (first cells, later cells, the kind of all)
+COLUMNS = {
+    "code": (["12"], ["A12", "12", "B7", "A12"], "category"),
+    "leading zero": (["12"], ["007", "12", "007"], "category"),
+    "version": (["1.10", "1.1"], ["1.10", "2.0b", "1.1", "1.10"], "category"),
+    "long second batch": (["12"], ["A12", "12", "B7"] * 900, "category"),
+    "date": (["2024-01-05"], MEMOS, "text"),
+    "moment": (["2024-01-05T10:00"], MEMOS, "text"),
+    "boolean": (["true"], MEMOS, "text"),
+    "gap among numbers": (["12"], ["NA", "none"], "number"),
+    "NA": (["NA"], AGES, "number"),
+    "unknown": (["unknown", "-"], AGES, "number"),
+    "unknown and many": (["None"], AGES * 5, "number"),
+    "unknown date": (["unknown"], DAYS, "date"),
+    "unknown colour": (["unknown"], ["red", "unknown", "blue"], "category"),
+}
+FORMATTED = {
+    "price": (["$1,200.50", "$7"], ["on request", "$7", "$1,200.50", "on request"], "category"),
+    "share": (["40%"], ["all", "40%", "all"], "category"),
+    "local date": (["31/01/2024"], ["never", "31/01/2024", "never"], "category"),
+}
+
+
+def written(folder, first, later):
+    rows = [[f"r{at}", cell, "abc"[at % 3], "xy"[at % 2]] for at, cell in enumerate(first + later)]
+    for name, part in {"all": rows, "first": rows[: len(first)], "later": rows[len(first) :]}.items():
+        with open(folder / f"{name}.csv", "w", newline="") as file:
+            csv.writer(file).writerows([["key", "c", "shop", "label"], *part])
+    return rows
+
+
+def assert_as_trained(deciban, kind):
+    deciban("train all.csv --label label --ignore key --plain -o whole")
+    assert deciban.json("inspect m")["kinds"]["c"] == deciban.json("inspect whole")["kinds"]["c"] == kind
+    found, expected = (
+        [d["probabilities"]["x"] for d in deciban.lines(f"predict {m} all.csv")] for m in ("m", "whole")
+    )
+    assert found == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("key", ["--id key", "--ignore key"])
+@pytest.mark.parametrize(("first", "later", "kind"), (COLUMNS | FORMATTED).values(), ids=COLUMNS | FORMATTED)
+def test_files(deciban, folder, first, later, kind, key):
+    written(folder, first, later)
+    for name in ("first", "later"):
+        deciban(f"learn m {name}.csv --label label --plain {key}")
+    assert_as_trained(deciban, kind)
+    assert deciban.json("forget m first.csv")["rows"] == len(later)
+    assert deciban.json("forget m later.csv")["rows"] == 0
+
+
+@pytest.mark.parametrize("name", [name for name, (_, later, _) in COLUMNS.items() if len(later) < 100])
+def test_typed_rows(deciban, folder, name):
+    first, later, kind = COLUMNS[name]
+    lines = [
+        (f"m --set shop={shop} --as {label} --id {key} --set", f"c={cell}")
+        for key, cell, shop, label in written(folder, first, later)
+    ]
+    for line, cell in lines:
+        deciban(f"learn --plain {line}", cell)
+    assert_as_trained(deciban, kind)
+    assert [deciban.json(f"forget {line}", cell)["rows"] for line, cell in lines][-1] == 0
+
+
+def test_a_row_whose_marks_became_gaps_can_be_moved_but_not_changed(deciban):
+    deciban("learn m --set a=unknown --set b=- --set c=red --as x --id 1")
+    deciban("learn m --set a=30 --set b=2024-01-05 --set c=blue --as y --id 2")
+    assert deciban.json("inspect m")["kinds"] == {"a": "number", "b": "date", "c": "category"}
+    assert "other content" in deciban.error("learn m --set a=unknown --set b=- --set c=blue --as y --id 1")
+    assert deciban.json("learn m --set a=unknown --set b=- --set c=red --as y --id 1")["classes"] == {"y": 2}
+
+
+def test_a_change_of_kind_is_pointed_out_and_can_be_undone(deciban, folder):
+    written(folder, ["$12", "$15.50", "$3"], [])
+    deciban("train all.csv --label label --ignore key -o m")
+    assert "'c' was of the kind 'number'" in deciban("learn m --set c=free --as x").err
+    assert deciban.json("predict m --set c=$15.50")["label"] == "y"
+    assert deciban.json("forget m --set c=free --as x")["kinds"]["c"] == "number"
+
+
+def test_a_lone_word_among_many_numbers_is_refused(deciban, folder):
+    written(folder, AGES, ["31", "3o"])
+    deciban("train first.csv --label label --ignore key -o m")
+    assert "line 3: '3o' in column 'c' is not a number" in deciban.error("learn m later.csv")
+    assert "'3o'" in deciban.error("learn m --set c=3o --as x")
+
+
+@pytest.mark.parametrize(("first", "typed"), [("12", "$15"), ("12", "13,75"), ("2024-01-05", "31/01/2024")])
+def test_a_formatted_cell_is_no_word(deciban, first, typed):
+    deciban(f"learn m --set c={first} --as x")
+    # In a process of its own, where the readers load late and pandas is kept out.
+    command = [sys.executable, "-m", "deciban", "learn", "m", "--set", f"c={typed}", "--as", "y"]
+    outcome = subprocess.run(command, capture_output=True, text=True)
+    assert outcome.returncode == 1
+    assert "plainly" in outcome.stderr
