@@ -20,6 +20,10 @@ COLUMNS = {
     "moment": (["2024-01-05T10:00"], MEMOS, "text"),
     "boolean": (["true"], MEMOS, "text"),
     "gap among numbers": (["12"], ["NA", "none"], "number"),
+    "gap and code": (["12", "NA"], ["A12", "12", "NA", "A12"], "category"),
+    "number and many dates": (["29", "54"], DAYS * 10, "category"),
+    "prices": (["$5", "$1,200.50"], [f"${n}.25" for n in range(30)], "number"),
+    "local dates": (["31/01/2024"], [f"{day}/03/2024" for day in range(13, 25)], "date"),
     "NA": (["NA"], AGES, "number"),
     "unknown": (["unknown", "-"], AGES, "number"),
     "unknown and many": (["None"], AGES * 5, "number"),
@@ -97,8 +101,48 @@ def test_a_lone_word_among_many_numbers_is_refused(deciban, folder):
     assert "'3o'" in deciban.error("learn m --set c=3o --as x")
 
 
-@pytest.mark.parametrize(("first", "typed"), [("12", "$15"), ("12", "13,75"), ("2024-01-05", "31/01/2024")])
-def test_a_formatted_cell_is_no_word(deciban, first, typed):
+@pytest.mark.parametrize("typed", [False, True], ids=["files", "typed"])
+@pytest.mark.parametrize("cells", [["12", "unknown", "A12"], ["none", "1", "many"], ["$5", "-", "free"]])
+def test_a_gap_among_numbers_can_be_forgotten_after_words_came(deciban, folder, cells, typed):
+    lines = []
+    for at, cell in enumerate(cells):
+        (folder / f"{at}.csv").write_text(f"c,shop\n{cell},a\n")
+        lines.append(f"m --set c={cell} --set shop=a --as x" if typed else f"m {at}.csv --as x")
+        deciban(f"learn {lines[-1]}")
+    assert [deciban.json(f"forget {line}")["rows"] for line in lines] == [2, 1, 0]
+
+
+@pytest.mark.parametrize("name", ["code", "date", "unknown", "unknown and many", "gap and code"])
+def test_shards(deciban, folder, name):
+    first, later, kind = COLUMNS[name]
+    written(folder, first, later)
+    for shard in ("first", "later"):
+        deciban(f"learn {shard} {shard}.csv --label label --plain --id key")
+    deciban("merge later first -o m")
+    assert_as_trained(deciban, kind)
+    assert deciban.json("forget m first.csv")["rows"] == len(later)
+
+
+def test_shards_that_spell_a_value_differently_are_not_merged(deciban):
+    deciban("learn one --set c=$5 --set shop=a --as x")
+    deciban("learn other --set c=free --set shop=a --as y")
+    assert "formatted numbers" in deciban.error("merge other one -o m")
+
+
+def test_day_numbers_from_a_spreadsheet_are_no_words(deciban, folder):
+    written(folder, ["2024-01-05"], ["45306", "45339"])
+    deciban("learn m first.csv --label label --ignore key")
+    assert "line 2: '45306' in column 'c' is not a date" in deciban.error("learn m later.csv")
+
+
+def test_a_column_of_marks_is_found_under_another_case(deciban, folder):
+    deciban("learn m --set age=unknown --set shop=a --as x")
+    (folder / "more.csv").write_text("AGE,Shop\n30,b\n")
+    assert deciban.json("learn m more.csv --as y")["kinds"] == {"age": "number", "shop": "category"}
+
+
+@pytest.mark.parametrize(("first", "typed"), [("12", "1,200"), ("2024-01-05", "01/02/2024")])
+def test_a_cell_with_two_readings_is_no_word(deciban, first, typed):
     deciban(f"learn m --set c={first} --as x")
     # In a process of its own, where the readers load late and pandas is kept out.
     command = [sys.executable, "-m", "deciban", "learn", "m", "--set", f"c={typed}", "--as", "y"]

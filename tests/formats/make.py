@@ -42,6 +42,11 @@ def _cases():
     yield "default-text", {}, texts, topics, None
     yield "default-table", {}, loans, repaid, None
     yield "plain-table", {"plain": True, "likelihood": {"age": "poisson"}}, loans, repaid, weights
+    young = [
+        {"size": n % 7, "day": f"2024-0{1 + n % 5}-15", "ref": ["12", "A12", "1.10"][n % 3]}
+        for n in range(40)
+    ]
+    yield "open-columns", {}, young, kinds.tolist(), None
     yield "default-counts", {"likelihood": "binarized"}, counts, kinds.tolist(), None
     yield "plain-counts", {"plain": True, "likelihood": "multinomial"}, counts, kinds.tolist(), weights[:40]
     for name in ("multinomial", "binarized", "bernoulli", "complement", "complement_normalised"):

@@ -216,12 +216,13 @@ def empty(case):
     return Model(case.settings, threads=1)
 
 
-def _statistics(model):
+def _statistics(model, stamps):
     """Every statistic by name, with the classes in sorted order whatever their order of arrival."""
     tally = model.tally.reclassed(codes_in(model.classes, model.tally.labels), model.classes)
-    # An id's stamp also says after how many prunes it was learnt.
+    # An id's stamp also says after how many prunes it was learnt, and whether its dates were strings by then.
     ids = tally.ids.whole()
-    found = {"rows": tally.rows, "ids": Sums(replace(ids, values=ids.values % 2**32))}
+    values = ids.values % 2**32 if stamps else ids.values[:, :1].copy()
+    found = {"rows": tally.rows, "ids": Sums(replace(ids, values=values, residues=None))}
     for column in tally.columns.values():
         found |= {(column.name, name): statistic for name, statistic in column.statistics.items()}
         # It counts rows as they were given, so a weight of three is not three copies.
@@ -238,10 +239,11 @@ def _assert_same_cells(ours, theirs, name):
     np.testing.assert_allclose(ours.values, theirs.values, rtol=1e-9, err_msg=str(name))
 
 
-def assert_same_counts(model, expected):
+def assert_same_counts(model, expected, stamps=True):
     assert model.classes == expected.classes
     assert model.kinds() == expected.kinds()
-    ours, theirs = _statistics(model), _statistics(expected)
+    stamps = stamps and "memo" not in model.kinds()
+    ours, theirs = _statistics(model, stamps), _statistics(expected, stamps)
     assert ours.keys() == theirs.keys()
     for name, statistic in ours.items():
         other = theirs[name]

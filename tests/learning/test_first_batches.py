@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from deciban import Classifier, DataWarning
+from deciban import Classifier, DataWarning, store
 from deciban.core import figures
 from deciban.core.cells import Texts
 from deciban.core.model import Model
@@ -35,7 +35,7 @@ COLUMNS = {
     "many decimal strings": (DECIMALS[:2], DECIMALS[2:], "number"),
     "decimal strings and a word": (["none", *DECIMALS[:2]], DECIMALS[2:], "identifier"),
     "serial": ([1, 2, 3], list(range(4, 300)), "identifier"),
-    "serial in small batches": (list(range(60)), list(range(60, 120)), "identifier"),
+    "a run that repeats": (list(range(50)), [*range(50, 100), *range(100)], "number"),
     "numbers": ([1, 2], [n % 50 for n in range(300)], "number"),
 }
 
@@ -60,12 +60,12 @@ def test_batches_give_the_model_of_all_rows_and_can_be_forgotten_by_id(first, la
     ids = list(range(len(y)))
     model, whole = learnt(plain, X, y, cut, ids=ids), learnt(plain, X, y, ids=ids)
     assert model.kinds()["c"] == kind
-    assert_same_counts(model, whole)
+    assert_same_counts(model, whole, stamps=False)
     if plain:
         assert model.proba(X) == pytest.approx(whole.proba(X), abs=1e-9)
     for each in (model, whole):
         assert each.forget(X[:cut], y[:cut], ids=ids[:cut]) == cut
-    assert_same_counts(model, whole)
+    assert_same_counts(model, whole, stamps=False)
     assert len(model.weights.sketch.table) == len(whole.weights.sketch.table) or kind == "identifier"
 
 
@@ -123,6 +123,29 @@ def test_a_number_is_forgotten_however_it_is_spelt_but_only_if_it_was_learnt():
     model.forget([{"c": 12.5, "shop": "c"}], ["x"])
     X, y = rows_of([1, 2, None, 4, 5, 6])
     assert model.proba(X) == pytest.approx(learnt(True, X[:2] + X[3:], y[:2] + y[3:]).proba(X), abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("cell", "twin"), [("1.10", "1.1"), ("2.0", "2"), ("2024-01-05", "2024-01-05T00:00")]
+)
+def test_two_spellings_of_a_value_are_other_content_among_words(cell, twin):
+    X, y = [{"c": c, "shop": "a"} for c in (cell, "B", twin, "A")], list("xyxy")
+    model = learnt(True, X, y, ids=[1, 2, 3, 4])
+    with pytest.raises(InputError, match="other content"):
+        model.forget(X[2:3], y[:1], ids=[1])
+    assert model.forget(X, y, ids=[1, 2, 3, 4]) == 4
+
+
+def test_a_wrong_batch_of_texts_can_be_forgotten_but_identifiers_are_not_kept(tmp_path):
+    model = learnt(False, *rows_of([900100201 + 7 * n for n in range(10)]))
+    before, texts = model.copy(), rows_of([f"{memo} of {year}" for memo in MEMOS for year in range(5)])
+    model.learn(*texts)
+    model.forget(*texts)
+    assert_same_counts(model, before)
+    model.learn(*rows_of([f"ORD-2024-{n:05}" for n in range(30)]))
+    assert model.kinds()["c"] == "identifier"
+    store.save(model, tmp_path / "model")
+    assert b"900100201" not in (tmp_path / "model").read_bytes()
 
 
 def test_single_precision_stays_numbers():

@@ -295,7 +295,7 @@ def test_nested_rows_and_percentages_mean_what_they_do_in_a_file(tmp_path):
 def test_a_word_after_a_few_numbers_changes_the_kind_and_says_so(tmp_path):
     path = saved(tmp_path / "m", [{"ref": 12}, {"ref": 13}], ["a", "b"])
     with Server(path, "--allow-learn") as server:
-        assert "plainly" in server.post("learn", 422, rows=[{"ref": "$12"}], labels=["b"])["detail"]
+        assert "plainly" in server.post("learn", 422, rows=[{"ref": "1,200"}], labels=["b"])["detail"]
         [note] = server.post("learn", rows=[{"ref": "A12"}], labels=["b"])["notes"]
         assert "'ref' was of the kind 'number'" in note
         assert server.post("predict", rows=[{"ref": 12}])["decisions"][0]["label"] == "a"

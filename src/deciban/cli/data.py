@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 from deciban.cli import console
 from deciban.cli.progress import Progress
 from deciban.errors import InputError
-from deciban.readers import names
-from deciban.readers.spelling import spellings_of
+from deciban.readers import names, spelling
 
 if TYPE_CHECKING:
     from deciban.core.model import Model
@@ -84,7 +83,7 @@ def for_model(
         reading,
         label=(label or model.meta.get("label") or True) if labelled else None,
         kinds=model.kinds(),
-        spellings=spellings_of(model),
+        spellings=spelling.spellings_of(model),
         only_known=True,
     )
 
@@ -118,9 +117,8 @@ def ids_of(chunk: Chunk, column: str | None) -> Any:
 def remember(model: Model, source: Source, id_column: str | None) -> None:
     """Keep with `model` what later commands need to read more files like `source`."""
     found = {"label": source.label, "id": id_column}
-    new, old = source.spellings, model.meta.get("spellings", {})
-    spellings = {name: {**new.get(name, {}), **old.get(name, {})} for name in {**new, **old}}
-    model.meta = {**{key: name for key, name in found.items() if name}, **model.meta, "spellings": spellings}
+    model.meta = {**{key: name for key, name in found.items() if name}, **model.meta}
+    spelling.remember(model, source.spellings)
 
 
 def name_of(paths: Sequence[str]) -> str:

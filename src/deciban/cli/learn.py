@@ -13,12 +13,11 @@ import click
 
 from deciban import store
 from deciban.cli import console, data, manual, options, summary, twins, typed, updates
-from deciban.core import examples, figures, notes
+from deciban.core import examples, notes
 from deciban.core.model import Model
 from deciban.core.settings import Settings
 from deciban.errors import InputError
-from deciban.readers import Options
-from deciban.readers.spelling import only_marks
+from deciban.readers import Options, spelling, unsettled
 
 
 @manual.verb(
@@ -79,9 +78,15 @@ class _Lesson:
     def from_typed(
         self, texts: Sequence[str], cells: dict[str, str], as_class: Any, row_id: str | None
     ) -> Model:
-        rows = typed.rows(self.before, texts, cells, new_columns=True)
+        shown: dict[str, Any] = {}
+        rows = typed.rows(self.before, texts, cells, shown)
         batch = updates.typed_batch(self.before, rows, as_class, row_id)
-        return self._commit(lambda model: self._learn(model, [batch]))
+
+        def learn(model: Model) -> None:
+            self._learn(model, [batch])
+            spelling.remember(model, shown)
+
+        return self._commit(learn)
 
     def from_files(
         self,
@@ -107,7 +112,7 @@ class _Lesson:
             data.remember(model, files.source, files.id_column)
 
         def absorb(model: Model) -> None:
-            _make_way(model, training.kinds)
+            unsettled.make_way(model, training.kinds)
             model.absorb(training)
             data.remember(model, files.source, None)
 
@@ -166,7 +171,7 @@ class _Lesson:
         for batch in batches:
             if check:
                 check()
-            _make_way(model, functools.partial(self._kinds_with, batch))
+            unsettled.make_way(model, functools.partial(self._kinds_with, batch))
             learnt = model.learn(batch.rows, batch.labels, ids=batch.ids)
             self.tally.update({name: getattr(learnt, name) for name in self.tally})
 
@@ -197,13 +202,6 @@ class _Lesson:
                 if new := [name for name in now if name not in old]:
                     sentences.append(f"New {one if len(new) == 1 else many}: {console.listed(new)}.")
         summary.changed(model, self.path, " ".join(sentences), as_json, **tally)
-
-
-def _make_way(model: Model, kinds: Callable[[], dict[str, str]]) -> None:
-    """Beside numbers or dates "unknown" is a gap, also where it came first and was learnt as a value."""
-    if names := only_marks(model):
-        found = kinds()
-        model.vacate(name for name in names if found.get(name) in figures.CELLS)
 
 
 def _check_settings(path: str, given: Settings, stored: Settings) -> None:

@@ -9,8 +9,8 @@ import click
 
 from deciban.cli import console, data, options
 from deciban.errors import InputError
-from deciban.readers import kinds_for
-from deciban.readers.spelling import as_read, check_plain, spellings_of
+from deciban.readers import kinds_for, unsettled
+from deciban.readers.spelling import as_read, shown_by, spellings_of
 
 if TYPE_CHECKING:
     from deciban.core.model import Model
@@ -60,14 +60,15 @@ def given(paths: Sequence[str], texts: Sequence[str], cells: dict[str, str]) -> 
 
 
 def rows(
-    model: Model, texts: Sequence[str], cells: dict[str, str], new_columns: bool = False
+    model: Model, texts: Sequence[str], cells: dict[str, str], shown: dict[str, Any] | None = None
 ) -> list[dict[str, Any]]:
-    """One row for each text, or else one, with the columns spelt as `model` spells them."""
-    kinds = model.kinds()
+    """One row for each text, or else one, with the columns spelt as `model` spells them.
+
+    Rows to learn may have new columns. For them pass `shown`, which gets the spellings to remember.
+    """
+    kinds, new_columns = model.kinds(), shown is not None
     # All that such a column has learnt is gaps, and a column of numbers takes the most marks for those.
-    vacant = {
-        name: None if new_columns else "number" for name, c in model.tally.columns.items() if not c.kind
-    }
+    vacant = dict.fromkeys(unsettled.vacant(model), None if new_columns else "number")
     roles = [name for name in (model.meta.get("label"), model.meta.get("id")) if name and name not in kinds]
     known = [*kinds, *vacant, *model.settings.ignore, *roles]
     expected = {
@@ -90,8 +91,8 @@ def rows(
             )
         column = column or name
         row[column] = as_read(value, expected.get(column), spellings.get(column, {}))
-        if new_columns:
-            check_plain(row[column], column, model)
+        if shown is not None:
+            shown[column] = shown_by(value, row[column], expected.get(column))
     if not texts:
         return [row]
     column = _text_column(model, row)

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from deciban.cli import data, options, typed
-from deciban.readers.spelling import only_marks, spellings_of, young_columns
+from deciban.readers import unsettled
+from deciban.readers.spelling import spellings_of
 
 if TYPE_CHECKING:
     from deciban.core.model import Model
@@ -69,7 +70,7 @@ def outline(file: ModelFile, learning: bool = False) -> Model:
     """
     with file.reading() as model:
         model.meta = {**model.meta, "spellings": spellings_of(model)}
-        model.vacate(only_marks(model) if learning else [])
+        model.vacate(unsettled.only_marks(model) if learning else [])
     return model
 
 
@@ -97,7 +98,7 @@ class Files:
         kinds, meta = model.kinds(), model.meta
         self._model, self._as_class = model, as_class
         self._features = [name for name, kind in kinds.items() if kind != "identifier"]
-        self._vacant = [name for name, c in model.tally.columns.items() if not (c.kind or learning)]
+        self._vacant = [] if learning else unsettled.vacant(model)
         self._roles = [name for name in (id_column, meta.get("id"), meta.get("label")) if name]
         # Plain lines and folders name no column, so the reader must be told that the model's is the only one.
         is_text = list(kinds.values()) == ["text"]
@@ -112,7 +113,8 @@ class Files:
             optional_strings=[meta["id"]] if meta.get("id") and not id_column else [],
             ignore=[*model.settings.ignore, *(name for name in self._roles if not self._is_feature(name))],
             spellings=meta.get("spellings"),
-            young=young_columns(model) if learning else None,
+            unsettled=unsettled.young(model) if learning else None,
+            vacant=unsettled.vacant(model),
             only_known=is_text and (as_class is not None or all(map(os.path.isdir, paths))),
         )
         if not id_column and meta.get("id") and data.matching(meta["id"], self.source.columns):

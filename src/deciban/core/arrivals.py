@@ -14,7 +14,7 @@ from deciban.core.table import distinct
 
 
 def _for_strings(column: Column, cells: Texts, alone: bool) -> tuple[str | None, Cells]:
-    if column.figures == "spelt" and kinds.are_measurements(cells):
+    if column.wordless == "decimals" and kinds.are_measurements(cells):
         numbers = figures.read_as(cells, "number")
         return ("number", numbers) if kinds.settled_by_numbers(numbers, False) else (None, cells)
     return kinds.settled_by(column.name, cells, alone), cells
@@ -55,7 +55,8 @@ def judged(
             raise no_figure(cells, words[0], name, kind)
         return kinds.settled_by(name, cells, alone), cells
     values = as_numbers(natural, name, kind)
-    if found := kinds.settled_by_numbers(values, may_be_serial and not isinstance(natural, Texts)):
+    may_be_serial &= column.given == column.values and not isinstance(natural, Texts)
+    if found := kinds.settled_by_numbers(values, may_be_serial):
         return found, spelt() if found == "identifier" else values
     cells = spelt()
     # A value whose spelling reads as another, as a float32's does, could not be counted again from it.

@@ -12,7 +12,7 @@ from deciban.core import figures, kinds
 from deciban.core.cells import Cells, Texts
 from deciban.core.counts import Counts, Sums
 from deciban.core.likelihoods.base import Labelled, Statistics, without
-from deciban.core.likelihoods.discrete import FILLED, MISSING
+from deciban.core.likelihoods.discrete import FILLED
 from deciban.core.likelihoods.registry import likelihood_for
 from deciban.core.settings import Settings
 from deciban.core.table import Codes, ShortfallError, Table
@@ -34,8 +34,8 @@ class Column:
     #: For counts: their number in a row, and the input's columns that hold them, unless the whole input does.
     width: int = 0
     sources: tuple[str, ...] = ()
-    #: While it is open: "typed" if it has had numbers or dates, "spelt" if all of its strings spell numbers.
-    figures: str | None = None
+    #: What an open column is while it has no word: "number" or "date", or "decimals" if they are varied enough.
+    wordless: str | None = None
     #: Strings such as "unknown" that were learnt as values, and became gaps when numbers followed.
     marks: tuple[str, ...] = ()
 
@@ -47,10 +47,6 @@ class Column:
     def filled(self) -> float:
         table = self.statistics["cells"].table if self.statistics else Table.empty()
         return float(table.values[table.keys == FILLED].sum())
-
-    @property
-    def has_gaps(self) -> bool:
-        return bool((self.statistics["cells"].table.keys == MISSING).any())
 
     @property
     def values(self) -> int:
@@ -96,7 +92,7 @@ class Column:
             kind or "", self.statistics.keys() - {"values", "given"}
         )
         kept = {name: statistic for name, statistic in self.statistics.items() if name in {*names, "cells"}}
-        return replace(self, kind=kind, open=False, statistics=kept, figures=None)
+        return replace(self, kind=kind, open=False, statistics=kept, wordless=None)
 
     def minus(self, counted: Column, epoch: int) -> Column:
         if self.kind in figures.CELLS and counted.kind in STRING_KINDS:

@@ -125,13 +125,17 @@ def has_point(cells: Texts) -> bool:
     return bool((cells.strings.buffers()[0] == ord(".")).any())
 
 
+def start_as_numbers(cells: Texts) -> bool:
+    return figures.all_spell(cells.take(np.flatnonzero(~cells.missing())[:YOUNG_CELLS]), "number")
+
+
 def are_measurements(cells: Texts, rows: int = 0) -> bool:
     """Whether these are decimals of many values, as the csv module gives. Whole numbers may be codes.
 
     Given `rows`, they are the distinct values of so many.
     """
     filled = np.flatnonzero(~cells.missing())
-    if max(rows, len(filled)) < 20 or not figures.all_spell(cells.take(filled[:20]), "number"):
+    if max(rows, len(filled)) < 20 or not start_as_numbers(cells):
         return False
     values = distinct(cells.hashes()[filled])
     return len(values) >= 15 and has_point(cells) and figures.all_spell(cells, "number")

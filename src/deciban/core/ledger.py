@@ -12,8 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deciban.core import figures
 from deciban.core.batch import Batch, Examples
 from deciban.core.cells import Texts
+from deciban.core.column import STRING_KINDS, Column
 from deciban.core.counts import Counts
 from deciban.core.display import quoted
 from deciban.core.settings import Settings
@@ -23,8 +25,8 @@ from deciban.errors import InputError
 from deciban.kernels import strings
 
 _EPOCH = 2.0**32
-#: The most ways in which a row's gaps are tried as the marks that they may have been learnt as.
-_MOST_READINGS = 4096
+#: The most earlier fingerprints that are tried for a row.
+_MOST_PRINTS = 4096
 
 
 class Entries(NamedTuple):
@@ -57,25 +59,50 @@ def _shortened(hashes: Keys) -> Floats:
     return (hashes >> np.uint64(33)).astype(np.float64) + 1
 
 
+def _spelling_terms(rows: Examples, name: str) -> Keys | None:
+    """What tells 1.10 from 1.1, which have one hash in a row. Zero for a cell that has only one spelling."""
+    cells = rows.batch.columns.get(name)
+    if not isinstance(cells, Texts) or (values := cells.strings.whole_numbers()) is None:
+        return None
+    return cells.hashes() * (np.isinf(values) & (figures.hashes_of(cells) != cells.hashes()))
+
+
+def _is_spelt_for_good(column: Column) -> bool:
+    return column.wordless is None and column.kind in STRING_KINDS
+
+
+def _row_hashes(tally: Tally, rows: Examples) -> Keys:
+    hashes = rows.batch.hashes(tally.columns)
+    for name, column in tally.columns.items():
+        if _is_spelt_for_good(column) and (terms := _spelling_terms(rows, name)) is not None:
+            hashes += terms
+    return hashes
+
+
 def _fingerprints(tally: Tally, rows: Examples) -> Floats:
-    return _shortened(rows.batch.hashes(tally.columns))
+    return _shortened(_row_hashes(tally, rows))
+
+
+def _earlier_prints(tally: Tally, row: Examples) -> Floats:
+    """The fingerprints that one row may have had before its columns changed kind."""
+    hashes = _row_hashes(tally, row)
+    for name, column in tally.columns.items():
+        terms = _spelling_terms(row, name)
+        if terms is not None and terms.any():
+            terms = -terms if _is_spelt_for_good(column) else terms
+        elif column.marks and name in row.batch.columns and row.batch.columns[name].missing()[0]:
+            terms = Batch(len(column.marks), {name: Texts(strings.from_objects(column.marks))}).hashes([name])
+        else:
+            continue
+        hashes = np.append(hashes, hashes[:, None] + terms)[-_MOST_PRINTS:]
+    return _shortened(hashes)
 
 
 def _recognised(tally: Tally, rows: Examples, stamps: Floats, wanted: Mask) -> Floats:
-    """The rows' fingerprints, which for a `wanted` one may be its stamp's, from before its marks became gaps."""
+    """The rows' fingerprints, with the stamp's for each `wanted` one that may once have had that."""
     prints, stored = _fingerprints(tally, rows), stamps % _EPOCH
-    marks = {
-        name: Batch(len(column.marks), {name: Texts(strings.from_objects(column.marks))}).hashes([name])
-        for name, column in tally.columns.items()
-        if column.marks and name in rows.batch.columns
-    }
-    for row in np.flatnonzero(wanted & (prints != stored)).tolist() if marks else ():
-        one = rows.batch.take(np.array([row]))
-        hashes = one.hashes(tally.columns)
-        for name in marks:
-            if one.columns[name].missing()[0]:
-                hashes = np.append(hashes, hashes[:, None] + marks[name])[-_MOST_READINGS:]
-        if stored[row] not in _shortened(hashes):
+    for row in np.flatnonzero(wanted & (prints != stored)).tolist():
+        if stored[row] not in _earlier_prints(tally, rows.take(np.array([row]))):
             break
         prints[row] = stored[row]
     return prints

@@ -178,19 +178,22 @@ def _inferred(name: str, cells: Cells, X: Input, alone: bool, likelihood: object
         if cells.declared and not alone and kinds.is_short(cells):
             return Column(name, "category")
         if dates_in(cells, name):
-            return Column(name, "date", open=True, figures="typed")
+            return Column(name, "date", open=True, wordless="date")
         if kinds.are_measurements(cells):
-            return Column(name, "number", open=True, figures="typed")
+            return Column(name, "number", open=True, wordless="number")
         # A likelihood that was named for all columns is meant for the only one.
         if alone and isinstance(likelihood, str) and "number" not in SUITS[likelihood]:
             return _as_named(name, cells, likelihood)
-        return Column(name, "category", open=True, figures="spelt")
+        return Column(
+            name, "category", open=True, wordless="decimals" if kinds.start_as_numbers(cells) else None
+        )
     assert isinstance(cells, Numbers)
     if X.form == "array" and X.matrix.dtype.kind in "iuf":
         return Column(name, "number")
     if type(cells) is Numbers and not alone and kinds.is_named_as_identifier(name) and kinds.are_whole(cells):
         return Column(name, "category", open=True)
-    return Column(name, "date" if isinstance(cells, Dates) else "number", open=True, figures="typed")
+    kind = "date" if isinstance(cells, Dates) else "number"
+    return Column(name, kind, open=True, wordless=kind)
 
 
 def _under_one_name(

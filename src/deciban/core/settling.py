@@ -33,11 +33,8 @@ def _distinct(column: Column) -> Texts:
     return _spellings(column, column.statistics["values"].whole().features)
 
 
-def _figure_kind(column: Column) -> str | None:
-    """The kind, of numbers or dates, that every value of an open column spells."""
-    values = _distinct(column)
-    spelt = (kind for kind in figures.CELLS if not figures.read_as(values, kind).missing().any())
-    return next(spelt, None) if len(values) else None
+def _all_spell(column: Column, kind: str) -> bool:
+    return not figures.read_as(_distinct(column), kind).missing().any()
 
 
 def _recounted(column: Column, kind: str, settings: Settings) -> Statistics:
@@ -85,58 +82,56 @@ def vacated(column: Column) -> Column:
     return Column(column.name, None, statistics={"cells": gaps}, marks=tuple(filter(None, spellings(column))))
 
 
-def _as_figures(column: Column, alone: bool) -> Column:
-    kind = column.kind if column.given >= kinds.YOUNG_CELLS else None
-    if column.kind == "number" and column.values > kinds.FEW_VALUES:
-        # The columns of an array are named by position, and none of them is taken for a serial number.
-        once_each = column.given == column.values and not (column.has_gaps or alone or column.name.isdigit())
-        kind = kinds.settled_by_numbers(figures.read_as(_distinct(column), "number"), once_each) or kind
-    return column.settled(kind) if kind else column
+def _as_figures(column: Column) -> Column:
+    is_settled = column.given >= kinds.YOUNG_CELLS or (
+        column.kind == "number"
+        and column.values > kinds.FEW_VALUES
+        and kinds.settled_by_numbers(figures.read_as(_distinct(column), "number"), False)
+    )
+    return column.settled(column.kind) if is_settled else column
 
 
-def _without_words(counts: Counts, column: Column) -> Counts:
-    """The values, with only those spelt that are numbers or dates."""
-    table = counts.whole()
-    values = figures.values_in(_spellings(column, table.names.keys)) if table.names else None
-    if table.names is None or values is None:
-        return counts.unnamed()
-    return Counts.of(replace(table, names=table.names.take(np.flatnonzero(~np.isnan(values)))), counts.epoch)
+def _unspelt(column: Column) -> Column:
+    """Whole texts and identifiers are training rows, which a model must not spell out.
+
+    A few numbers or dates stay spelt, to be turned back to; in an identifier, only while they are most of it.
+    """
+    statistics, table = dict(column.statistics), column.statistics["values"].whole()
+    least = column.values / 2 if column.kind == "identifier" else 0
+    if column.kind == "identifier":
+        statistics["words"] = statistics["words"].unnamed()
+    if table.names and column.wordless and not (least and column.wordless == "decimals"):
+        values = figures.values_in(_spellings(column, table.names.keys))
+        kept = np.flatnonzero([] if values is None else ~np.isnan(values))
+        if least < len(kept) < kinds.YOUNG_CELLS:
+            few = Counts.of(replace(table, names=table.names.take(kept)), statistics["values"].epoch)
+            return replace(column, statistics={**statistics, "values": few})
+    return replace(column, wordless=None, statistics={**statistics, "values": statistics["values"].unnamed()})
 
 
 def _as_strings(column: Column, alone: bool) -> Column:
-    rows, statistics = column.given, dict(column.statistics)
-    look = kinds.Look(statistics["words"], column.filled, statistics["given"])
-    kind = kinds.verdict(column.name, rows, column.values, lambda: look, alone)
-    if rows >= kinds.SETTLING_ROWS:
+    look = kinds.Look(column.statistics["words"], column.filled, column.statistics["given"])
+    kind = kinds.verdict(column.name, column.given, column.values, lambda: look, alone)
+    if column.given >= kinds.SETTLING_ROWS:
         return column.settled(kind)
     # Decimals that are all distinct are measurements in the making.
-    if kind == "category" or (
-        kind == "identifier" and column.figures == "spelt" and kinds.has_point(_distinct(column))
-    ):
-        return replace(column, kind="category")
-    # Whole texts and identifiers are training rows, which a model must not spell out.
-    if kind == "identifier":
-        statistics["words"] = statistics["words"].unnamed()
-        if column.figures == "spelt":
-            column = replace(column, figures=None)
-    if column.figures and rows < kinds.YOUNG_CELLS:
-        statistics["values"] = _without_words(statistics["values"], column)
-    else:
-        column, statistics["values"] = replace(column, figures=None), statistics["values"].unnamed()
-    return replace(column, kind=kind, statistics=statistics)
+    if kind == "identifier" and column.wordless == "decimals" and kinds.has_point(_distinct(column)):
+        kind = "category"
+    column = replace(column, kind=kind)
+    return column if kind == "category" else _unspelt(column)
 
 
 def reviewed(column: Column, alone: bool, settings: Settings) -> Column:
     """A column with the kind that its counts now suggest."""
     if not column.open or "values" not in column.statistics:
         return column
-    if column.figures and column.kind in STRING_KINDS and column.values:
-        kind = _figure_kind(column)
-        if column.figures == "spelt" and kind != "number":
-            column = replace(column, figures=None)
-        elif kind and (column.figures == "typed" or kinds.are_measurements(_distinct(column), column.given)):
-            column = replace(turned(column, kind, settings), figures="typed")
-    return _as_strings(column, alone) if column.kind in STRING_KINDS else _as_figures(column, alone)
+    if column.wordless == "decimals" and not _all_spell(column, "number"):
+        column = replace(column, wordless=None)
+    elif column.wordless == "decimals" and kinds.are_measurements(_distinct(column), column.given):
+        column = replace(column, wordless="number")
+    if column.counts_words and column.wordless in figures.CELLS and _all_spell(column, column.wordless):
+        column = turned(column, column.wordless, settings)
+    return _as_strings(column, alone) if column.counts_words else _as_figures(column)
 
 
 def _by_value(column: Column) -> Table:
@@ -156,11 +151,9 @@ def less(column: Column, counted: Column, epoch: int) -> Column:
 
 
 def _can_become(column: Column, kind: str | None) -> bool:
-    if not column.open or kind in STRING_KINDS:
-        return column.open
-    if "values" not in column.statistics or not column.values:
-        return kind in figures.CELLS
-    return kind == (column.kind if column.kind in figures.CELLS else _figure_kind(column))
+    if column.open and kind in figures.CELLS:
+        return not column.values or _all_spell(column, kind)
+    return column.open and kind in STRING_KINDS
 
 
 def _agreed(first: Column, second: Column, settings: Settings) -> tuple[Column, Column]:
@@ -170,8 +163,8 @@ def _agreed(first: Column, second: Column, settings: Settings) -> tuple[Column, 
         return replace(model, statistics=first.statistics), replace(model, statistics=second.statistics)
     if first.open and second.open:
         kind = first.kind if first.kind in (second.kind, *STRING_KINDS) else "category"
-        came = {first.figures, second.figures}
-        first = replace(first, figures="typed" if "typed" in came else first.figures and second.figures)
+        if first.wordless not in figures.CELLS and (second.wordless != "decimals" or first.wordless):
+            first = replace(first, wordless=second.wordless)
         return turned(first, kind, settings), turned(second, kind, settings)
     if _can_become(first, second.kind):
         return settled(first, second.kind, settings), second

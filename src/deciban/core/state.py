@@ -75,7 +75,7 @@ def state_of(model: Model) -> State:
                 "name": name,
                 "kind": column.kind,
                 "open": column.open,
-                **{key: value for key in ("figures", "marks") if (value := getattr(column, key))},
+                **{key: value for key in ("wordless", "marks") if (value := getattr(column, key))},
                 "width": column.width,
                 "sources": list(column.sources),
                 "statistics": {
@@ -166,7 +166,7 @@ def _check_statistics(tally: Tally, settings: Settings) -> None:
     no_rows, expected = Labelled(np.empty(0, np.int32), None, 1), {}
     for name, column in tally.columns.items():
         _require(column.kind not in (None, "counts") or not column.open, "column")
-        _require(column.figures in (None, "typed", "spelt"), "column")
+        _require(column.wordless in (None, "number", "date", "decimals"), "column")
         sort = (
             column.kind,
             column.open,
@@ -208,7 +208,7 @@ def _model_from(
             statistics,
             int(column["width"]),
             sources,
-            column.get("figures"),
+            column.get("wordless"),
             tuple(map(str, column.get("marks", ()))),
         )
     priors = header["settings"]["priors"]

@@ -60,8 +60,8 @@ class Training:
         columns = {name: c.settled(c.kind) if settle else c for name, c in blank.columns.items()}
         for name, column in columns.items():
             # The model has words in such a column, so rows that have none must not settle it as numbers.
-            if column.counts_words and column.figures == "typed":
-                columns[name] = replace(column, figures=None)
+            if column.counts_words and column.wordless != "decimals":
+                columns[name] = replace(column, wordless=None)
         training._pile.tallies = [replace(blank, columns=columns)]
         return training
 

@@ -19,11 +19,10 @@ from deciban.readers import dates, numbers, words, young
 from deciban.readers.blocks import Origin, Request
 from deciban.readers.distinct import Distinct, has_byte, has_leading_zero, mean_length, trimmed
 from deciban.readers.marks import CATEGORY_MARKS
-from deciban.readers.spelling import check_bare, percent_divisor
+from deciban.readers.spelling import LONGEST_FIGURE, check_bare, percent_divisor
 
 _DIGIT = re.compile(r"\d")
 _PROBE = 200
-_LONGEST_FIGURE = 48
 _NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
 
 
@@ -60,6 +59,8 @@ class Column:
         self.relied = False
         self.unit: str | None = spelling.get("unit")
         self._plain_numbers = True
+        #: The marks that were read as gaps among its numbers or dates.
+        self._gaps: set[str] = set()
         #: Which of the cells in hand have a percent sign, and the largest number without one, with its place.
         self._signed: pa.Array | None = None
         self._largest_bare = 0.0, ""
@@ -94,7 +95,7 @@ class Column:
         if self.kind is None:
             self.kind = scene.origin.declared.get(self.name)
             self.inferred = self.kind is None
-        if self.kind is None and mean_length(cells) > _LONGEST_FIGURE:
+        if self.kind is None and mean_length(cells) > LONGEST_FIGURE:
             self.kind = "category"
         if self._seen and not last and self._has_words(cells, scene, *self._seen):
             self.kind, self._seen = "category", None
@@ -185,6 +186,8 @@ class Column:
         fits = _fits(self._readings(self.kind or "", found.values, scene))
         if self.kind == "number" and numbers.codes(found.values).any():
             return True
+        if self.kind == "date" and dates.are_serials("date", found.values):
+            return False
         cells_so_far = earlier + int(found.counts().sum())
         self._seen = (max(values, int(fits.sum())), cells_so_far) if cells_so_far < YOUNG_CELLS else None
         return not fits.all() and not _are_faults(found, fits, values, earlier)
@@ -207,11 +210,12 @@ class Column:
                 marks = words.missing_marks(cells, scene.marks, scene.alone and self.inferred)
                 # A model spells booleans "true" and "false", however the data that it learnt from did.
                 self.spelling = {"missing": sorted({*marks} - {*learnt}), "booleans": not self.inferred}
-            self.spelling["missing"] = sorted({*self.spelling["missing"], *scene.request.options.missing})
+            gaps = [*self.known.get("gaps", ()), *self._gaps, *scene.request.options.missing]
+            self.spelling["missing"] = sorted({*self.spelling["missing"], *gaps})
         if kind := (spelling := {**self.spelling, **self.known}).get("formatted"):
             # The first cells were learnt in their plain spelling, and must be found again.
             values = pc.unique(cells := trimmed(cells)).drop_null()
-            if len(short := values.filter(pc.less_equal(pc.binary_length(values), _LONGEST_FIGURE))):
+            if len(short := values.filter(pc.less_equal(pc.binary_length(values), LONGEST_FIGURE))):
                 cells = words.respelt(cells, young.respellings(short, kind, spelling))
         if self.kind == "text" and not self.spelling["missing"]:
             return trimmed(cells)
@@ -360,6 +364,9 @@ class Column:
     def _note_marks(self, found: Distinct, scene: Scene) -> None:
         if len(found.values):
             scene.marks.update(found.marks)
+        if found.marks and self.kind in ("number", "date"):
+            self._gaps.update(found.marks)
+            self.spelling["gaps"] = sorted(self._gaps)
         for mark in found.marks:
             scene.request.notes.column(f"Read {quoted(mark)} as missing in", self.name)
 

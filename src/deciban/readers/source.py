@@ -83,7 +83,8 @@ class Source:
     columns, which must be there; the rest are inferred, or left out if `only_known`. The columns in `strings`
     must be there too, and stay as written, as do `optional_strings` and `ignore` where they are present.
     `spellings` is `spellings_of` a model: the attribute of that name from the source that it was trained on.
-    `young` is `young_columns` of a model that will learn the rows: these may turn out to hold words.
+    `unsettled` has the columns of `kinds` that may turn out to hold words, with their values and cells so far.
+    The names in `vacant` are those of columns that need not be there, and have no kind yet.
     """
 
     def __init__(
@@ -99,7 +100,8 @@ class Source:
         optional_label: bool = False,
         optional_strings: Iterable[str] = (),
         only_known: bool = False,
-        young: Mapping[str, tuple[int, int]] | None = None,
+        unsettled: Mapping[str, tuple[int, int]] | None = None,
+        vacant: Iterable[str] = (),
     ) -> None:
         self.paths = _listed(paths)
         self.options = options or Options()
@@ -110,7 +112,7 @@ class Source:
         self._optional_strings = [*optional_strings]
         self._ignore = [*ignore]
         self._known_spellings = spellings or {}
-        self._young = young or {}
+        self._unsettled, self._vacant = unsettled or {}, [*vacant]
         self._pipes: dict[str, Stream] = {}
         self._passes = 0
         self._chunk_bytes = limits.CHUNK_BYTES
@@ -185,7 +187,7 @@ class Source:
             text_column=next(iter(kinds)) if lone else None,
             labelled=bool(label) and not self._optional_label,
         )
-        optional = [*self._optional_strings, *self._ignore]
+        optional = [*self._optional_strings, *self._ignore, *self._vacant]
         self._alignment = Alignment(label, self._optional_label, needed, optional, not self._only_known)
         self._columns: dict[str, Column] = {}
         self._left_out: dict[str, bool] = {}
@@ -290,7 +292,7 @@ class Source:
             kind = self._kinds.get(name)
             spelling = self._known_spellings.get(name, {})
             self._columns[name] = Column(
-                name, "number" if kind == "counts" else kind, spelling, self._young.get(name)
+                name, "number" if kind == "counts" else kind, spelling, self._unsettled.get(name)
             )
         return self._columns[name]
 

@@ -7,8 +7,6 @@ import unicodedata
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from deciban.core import settling
-from deciban.core.display import quoted
 from deciban.core.figures import CELLS, NUMBER, Written, value_of
 from deciban.errors import InputError
 from deciban.readers.marks import NUMBER_MARKS
@@ -17,6 +15,7 @@ if TYPE_CHECKING:
     from deciban.core.model import Model
 
 _TRUTHS = ("true", "false")
+LONGEST_FIGURE = 48
 
 
 def spellings_of(model: Model) -> dict[str, Any]:
@@ -30,43 +29,38 @@ def spellings_of(model: Model) -> dict[str, Any]:
     return spellings
 
 
-def young_columns(model: Model) -> dict[str, tuple[int, int]]:
-    """The distinct values and the cells of each column of numbers or dates that may yet turn to words."""
-    columns = model.tally.columns.items()
-    return {name: (c.values, c.given) for name, c in columns if c.open and not c.counts_words}
+def remember(model: Model, spellings: Mapping[str, Mapping[str, Any]]) -> None:
+    """Add to how the model's columns are written. What it knows already stands."""
+    known = dict(model.meta.get("spellings", {}))
+    for name, new in spellings.items():
+        old = known.get(name, {})
+        gaps = sorted({*old.get("gaps", ()), *new.get("gaps", ())})
+        if spelling := {**new, **old, **({"gaps": gaps} if gaps else {})}:
+            known[name] = spelling
+    if known:
+        model.meta = {**model.meta, "spellings": known}
 
 
-def only_marks(model: Model) -> list[str]:
-    """The open columns whose values, such as "unknown", would all be missing if numbers or dates stood beside them."""
-    return [
-        name
-        for name, column in model.tally.columns.items()
-        if column.open
-        and column.kind == "category"
-        and 0 < column.values <= len(NUMBER_MARKS)
-        and all(value and value.lower() in NUMBER_MARKS for value in settling.spellings(column))
-    ]
+def shown_by(cell: str, read: object, kind: str | None) -> dict[str, Any]:
+    """What must be remembered of a typed cell, to read it alike should its column turn to strings."""
+    text = read.text if isinstance(read, Written) else str(read)
+    if kind not in (None, *CELLS) or not (cell := cell.strip()):
+        return {}
+    if read is None:
+        return {"gaps": [cell]}
+    found = (kind for kind in CELLS if math.isnan(value_of(cell)) and not math.isnan(value_of(text, kind)))
+    return {"formatted": kind} if (kind := next(found, None)) else {}
 
 
-def _formatted(cell: str, kind: str, spelling: Mapping[str, Any]) -> str | None:
+def _plain(cell: str, kind: str, spelling: Mapping[str, Any], sure: bool) -> str | None:
     """The plain spelling of a number or a date that is written otherwise, as $5 and 1/31/2024 are."""
-    if not any(map(str.isdigit, cell)) or not math.isnan(value_of(cell)):
+    if len(cell) > LONGEST_FIGURE or not any(map(str.isdigit, cell)) or not math.isnan(value_of(cell)):
         return None
     import pyarrow as pa
 
     from deciban.readers.young import respellings
 
-    return respellings(pa.array([cell]), kind, spelling).get(cell)
-
-
-def check_plain(cell: object, column: str, model: Model) -> None:
-    """Such a number or date must not pass for the word that turns a young column to strings."""
-    found = model.tally.columns.get(column)
-    if not (isinstance(cell, str) and found and found.open and (kind := found.kind or "") in CELLS):
-        return
-    if _formatted(cell, kind, model.meta.get("spellings", {}).get(column, {})):
-        form = "2024-03-31" if kind == "date" else "1234.5"
-        raise InputError(f"Column {quoted(column)} has {quoted(cell)}. Write a {kind} plainly, as in {form}.")
+    return respellings(pa.array([cell]), kind, spelling, sure).get(cell)
 
 
 def number_spelling(model: Model, name: str) -> dict[str, Any]:
@@ -120,16 +114,19 @@ def _tidied(cell: str, booleans: bool) -> str:
 def as_read(cell: str, kind: str | None, spelling: Mapping[str, Any]) -> str | float | Written | None:
     """One cell as it would be read from a file. `kind` is None for a column that the model lacks."""
     cell = _tidied(cell, kind in (None, "category") and spelling.get("booleans", "missing" not in spelling))
-    if not cell or cell in spelling.get("missing", ()):
+    if not cell or cell in (*spelling.get("missing", ()), *spelling.get("gaps", ())):
         return None
-    if kind in ("number", "date") and cell.lower() in NUMBER_MARKS:
+    if kind in CELLS and cell.lower() in NUMBER_MARKS:
         return None
     if kind == "number" and NUMBER.fullmatch(bare := cell.removesuffix("%").rstrip()):
         if bare != cell:
             return float(bare) / percent_divisor(spelling, f"The cell {cell}")
         check_bare(float(cell), spelling, "A cell")
+    if kind is None or kind in CELLS:
+        plain = (_plain(cell, each, spelling, True) for each in CELLS if kind in (None, each))
+        cell = next(filter(None, plain), cell)
+    elif "formatted" in spelling:
+        cell = _plain(cell, spelling["formatted"], spelling, False) or cell
     if kind is None and NUMBER.fullmatch(cell):
         return Written(float(cell), cell)
-    if kind not in CELLS and "formatted" in spelling:
-        cell = _formatted(cell, spelling["formatted"], spelling) or cell
     return spelling.get("learnt", {}).get(cell, cell)

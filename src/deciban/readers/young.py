@@ -10,7 +10,9 @@ import pyarrow as pa
 
 from deciban.core import figures
 from deciban.core.conversion import spelled
+from deciban.core.display import quoted
 from deciban.core.kinds import YOUNG_CELLS
+from deciban.errors import InputError
 from deciban.readers import cells, dates, numbers
 
 
@@ -51,14 +53,24 @@ def as_written(table: pa.Table, spelt: Mapping[str, Mapping[int, str]]) -> Any:
     return columns if names else table
 
 
-def respellings(values: pa.Array, kind: str, spelling: Mapping[str, Any]) -> dict[str, str]:
-    """{string: its plain spelling}, for those that are numbers or dates in the style of a column."""
+def respellings(
+    values: pa.Array, kind: str, spelling: Mapping[str, Any], sure: bool = False
+) -> dict[str, str]:
+    """{string: its plain spelling}, for those that are numbers or dates in the style of a column.
+
+    With `sure`, one that has two readings is refused, unless the style decides.
+    """
+    style = spelling.get("style")
     if kind == "date":
-        readings: Mapping[str, Any] = dates.readings(values, spelling.get("style"), False)
+        readings: Mapping[str, Any] = dates.readings(values, style, False)
     else:
         unit = spelling.get("unit")
         readings = numbers.readings(numbers.without_unit(values, unit) if unit else values)
-    first, second = (readings[style] for style in sorted(readings, key=lambda s: s != spelling.get("style")))
+    first, second = (readings[each] for each in sorted(readings, key=lambda each: each != style))
+    unsure = (first != second) & ~np.isnan(first) & ~np.isnan(second)
+    if sure and style not in readings and unsure.any():
+        cell, form = values[int(unsure.argmax())].as_py(), "2024-03-31" if kind == "date" else "1234.5"
+        raise InputError(f"{quoted(cell)} can be read as two {kind}s. Write it plainly, as in {form}.")
     read = np.where(np.isnan(first), second, first)
     if kind == "number":
         read = np.where(numbers.codes(values), np.nan, read / np.where(numbers.percentages(values), 100, 1))

@@ -16,7 +16,7 @@ from deciban.core.labels import Label
 from deciban.core.model import Model
 from deciban.errors import InputError
 from deciban.readers import names
-from deciban.readers.spelling import as_read, check_bare, check_plain, number_spelling
+from deciban.readers.spelling import as_read, check_bare, number_spelling, remember, shown_by
 from deciban.web import limits
 
 _TOKENS = {"type": "array", "items": {"type": "string"}}
@@ -146,8 +146,8 @@ def rows_for(model: Model, rows: list[Any], learning: bool = False, place: str =
                     check_bare(cell, as_in_file[name][1], where)
             elif name in as_in_file:
                 record[name] = as_read(cell, *as_in_file[name])
-                if learning:
-                    check_plain(record[name], name, model)
+                if learning and (shown := shown_by(cell, record[name], as_in_file[name][0])):
+                    remember(model, {name: shown})
         new |= record.keys() - known
         records.append(record)
     if len(new) > limits.NEW_COLUMNS:
