@@ -102,14 +102,30 @@ def test_a_lone_word_among_many_numbers_is_refused(deciban, folder):
 
 
 @pytest.mark.parametrize("typed", [False, True], ids=["files", "typed"])
-@pytest.mark.parametrize("cells", [["12", "unknown", "A12"], ["none", "1", "many"], ["$5", "-", "free"]])
-def test_a_gap_among_numbers_can_be_forgotten_after_words_came(deciban, folder, cells, typed):
+@pytest.mark.parametrize(
+    "cells", [["12", "unknown", "A12"], ["none", "1", "many"], ["$5", "-", "free"], ["7%", "900%", "all"]]
+)
+def test_gaps_and_formats_can_be_forgotten_after_words_came(deciban, folder, cells, typed):
     lines = []
     for at, cell in enumerate(cells):
         (folder / f"{at}.csv").write_text(f"c,shop\n{cell},a\n")
         lines.append(f"m --set c={cell} --set shop=a --as x" if typed else f"m {at}.csv --as x")
         deciban(f"learn {lines[-1]}")
     assert [deciban.json(f"forget {line}")["rows"] for line in lines] == [2, 1, 0]
+
+
+def test_a_typed_boolean_can_be_forgotten_from_what_became_text(deciban):
+    for cell in ("FALSE", "rent for the flat"):
+        deciban("learn m --set shop=a --as x --set", f"c={cell}")
+    assert deciban.json("inspect m")["kinds"]["c"] == "text"
+    assert deciban.json("forget m --set shop=a --as x --set c=FALSE")["rows"] == 1
+
+
+def test_files_with_other_decimal_marks_can_be_forgotten_after_words_came(deciban, folder):
+    for at, cells in enumerate(['"1,50"\n"2,25"', '"1,200"\n"2,500.50"', "red\nblue"]):
+        (folder / f"{at}.csv").write_text("c,shop\n" + "".join(f"{cell},a\n" for cell in cells.split()))
+        deciban(f"learn m {at}.csv --as x")
+    assert [deciban.json(f"forget m {at}.csv --as x")["rows"] for at in range(3)] == [4, 2, 0]
 
 
 @pytest.mark.parametrize("name", ["code", "date", "unknown", "unknown and many", "gap and code"])

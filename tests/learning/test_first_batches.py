@@ -4,6 +4,7 @@ import datetime
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from deciban import Classifier, DataWarning, store
@@ -146,6 +147,12 @@ def test_a_wrong_batch_of_texts_can_be_forgotten_but_identifiers_are_not_kept(tm
     assert model.kinds()["c"] == "identifier"
     store.save(model, tmp_path / "model")
     assert b"900100201" not in (tmp_path / "model").read_bytes()
+
+
+def test_arrow_dates_are_spelt_as_dates():
+    model = learnt(True, pa.table({"c": [datetime.date(2024, 1, 5)]}), ["x"])
+    model.learn({"c": ["never"]}, ["y"])
+    assert_same_counts(model, learnt(True, [{"c": "2024-01-05"}, {"c": "never"}], ["x", "y"]))
 
 
 def test_single_precision_stays_numbers():

@@ -76,6 +76,8 @@ def rows(
         **vacant,
         **kinds_for(model.settings.likelihood),
         **kinds,
+        # A cell must read alike, whichever way an open column leans.
+        **{name: "category" for name, c in model.tally.columns.items() if c.open and c.counts_words},
     }
     spellings = spellings_of(model) if cells else {}
     row: dict[str, Any] = {}

@@ -163,6 +163,8 @@ def _from_arrow(array: Any, column: str, as_strings: bool) -> Cells:
     if is_list and is_string(kind.value_type) and not (tokens := array.flatten()).null_count:
         sizes = array.value_lengths().fill_null(0).to_numpy()
         return Tokens(_arrow_strings(tokens), np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)]))
+    if pa.types.is_date(kind) and as_strings:
+        return _from_list(array.to_pylist(), column, as_strings)
     exact = pa.types.is_integer(kind) and not (as_strings and array.null_count)
     if exact or pa.types.is_floating(kind) or (pa.types.is_temporal(kind) and not pa.types.is_time(kind)):
         return _from_numpy(array.to_numpy(zero_copy_only=False), column, as_strings)

@@ -19,7 +19,7 @@ from deciban.readers import dates, numbers, words, young
 from deciban.readers.blocks import Origin, Request
 from deciban.readers.distinct import Distinct, has_byte, has_leading_zero, mean_length, trimmed
 from deciban.readers.marks import CATEGORY_MARKS
-from deciban.readers.spelling import LONGEST_FIGURE, check_bare, percent_divisor
+from deciban.readers.spelling import LONGEST_FIGURE, check_bare, percent_bound, percent_divisor
 
 _DIGIT = re.compile(r"\d")
 _PROBE = 200
@@ -290,7 +290,7 @@ class Column:
         if self.known and "percent" not in self.known:
             scene.request.notes.column(f"Read 40% as {40 / divisor:g} in", self.name)
         elif "percent" not in self.spelling:
-            self.spelling["percent"] = max(float(f"{np.median(np.abs(values[signed])) / 25:.1g}"), 1.0)
+            self.spelling["percent"] = percent_bound(np.median(np.abs(values[signed])))
         return np.where(signed, values / divisor, values)
 
     def _guess(self, found: Distinct, unsure: Any, scene: Scene, styles: set[str]) -> str:

@@ -48,6 +48,8 @@ def shown_by(cell: str, read: object, kind: str | None) -> dict[str, Any]:
         return {}
     if read is None:
         return {"gaps": [cell]}
+    if isinstance(read, Written) and cell.endswith("%"):
+        return {"formatted": "number", "percent": percent_bound(100 * read.value)}
     found = (kind for kind in CELLS if math.isnan(value_of(cell)) and not math.isnan(value_of(text, kind)))
     return {"formatted": kind} if (kind := next(found, None)) else {}
 
@@ -80,6 +82,11 @@ def percent_divisor(spelling: Mapping[str, Any], place: str) -> int:
             "shares or percentage points. Write it as it was in training."
         )
     return 1 if size > 3 else 100
+
+
+def percent_bound(typical: float) -> float:
+    """The "percent" of a column whose typical cell is so many percent."""
+    return max(float(f"{abs(typical) / 25:.1g}"), 1.0)
 
 
 def check_bare(number: float, spelling: Mapping[str, Any], place: str) -> None:
