@@ -179,14 +179,13 @@ def _inferred(name: str, cells: Cells, X: Input, alone: bool, likelihood: object
             return Column(name, "category")
         if dates_in(cells, name):
             return Column(name, "date", open=True, wordless="date")
-        if kinds.are_measurements(cells):
+        wordless = "decimals" if kinds.start_as_numbers(cells) else None
+        if wordless and kinds.are_measurements(cells):
             return Column(name, "number", open=True, wordless="number")
         # A likelihood that was named for all columns is meant for the only one.
         if alone and isinstance(likelihood, str) and "number" not in SUITS[likelihood]:
             return _as_named(name, cells, likelihood)
-        return Column(
-            name, "category", open=True, wordless="decimals" if kinds.start_as_numbers(cells) else None
-        )
+        return Column(name, "category", open=True, wordless=wordless)
     assert isinstance(cells, Numbers)
     if X.form == "array" and X.matrix.dtype.kind in "iuf":
         return Column(name, "number")
