@@ -56,9 +56,8 @@ def values_in(cells: Texts, kind: str | None = None) -> Floats | None:
         values[:] = np.nan
     if len(rows):
         firsts, which = numbered(cells.hashes()[rows])
-        values[rows] = np.array([value_of(cells.strings[row] or "", kind) for row in rows[firsts].tolist()])[
-            which
-        ]
+        each = [value_of(cells.strings[row] or "", kind) for row in rows[firsts].tolist()]
+        values[rows] = np.array(each)[which]
     return values
 
 

@@ -64,7 +64,9 @@ def _spelling_terms(rows: Examples, name: str) -> Keys | None:
     cells = rows.batch.columns.get(name)
     if not isinstance(cells, Texts) or (values := cells.strings.whole_numbers()) is None:
         return None
-    return cells.hashes() * (np.isinf(values) & (figures.hashes_of(cells) != cells.hashes()))
+    if not (odd := np.isinf(values)).any():
+        return None
+    return cells.hashes() * (odd & (figures.hashes_of(cells) != cells.hashes()))
 
 
 def _is_spelt_for_good(column: Column) -> bool:

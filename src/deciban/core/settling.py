@@ -23,14 +23,23 @@ from deciban.errors import InputError
 from deciban.kernels import strings
 
 
-def _spellings(column: Column, keys: Keys) -> Texts:
-    """Missing where a value's spelling is not kept."""
+def _names(column: Column, keys: Keys) -> list[str | None]:
+    """None where a value's spelling is not kept."""
     names = column.statistics["values"].whole().names
-    return Texts(strings.from_objects([names.of(key) if names else None for key in keys]))
+    return [names.of(key) if names else None for key in keys]
+
+
+def spellings(column: Column) -> list[str | None]:
+    """The distinct values of a category or an open column."""
+    return _names(column, column.statistics["values"].whole().features)
+
+
+def _spellings(column: Column, keys: Keys) -> Texts:
+    return Texts(strings.from_objects(_names(column, keys)))
 
 
 def _distinct(column: Column) -> Texts:
-    return _spellings(column, column.statistics["values"].whole().features)
+    return Texts(strings.from_objects(spellings(column)))
 
 
 def _all_spell(column: Column, kind: str) -> bool:
@@ -67,12 +76,6 @@ def turned(column: Column, kind: str, settings: Settings) -> Column:
 
 def settled(column: Column, kind: str | None, settings: Settings) -> Column:
     return turned(column, kind, settings).settled(kind) if column.open and kind else column
-
-
-def spellings(column: Column) -> list[str | None]:
-    """The values of an open column. None is one whose spelling is not kept."""
-    values = _distinct(column).strings
-    return [values[at] for at in range(len(values))]
 
 
 def vacated(column: Column) -> Column:

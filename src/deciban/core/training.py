@@ -57,10 +57,12 @@ class Training:
         """With a model's settings, classes and columns. With `settle`, no column's kind can change any more."""
         training = Training(model.settings, model.threads, max_memory)
         blank = model.tally.blank()
-        columns = {name: c.settled(c.kind) if settle else c for name, c in blank.columns.items()}
-        for name, column in columns.items():
-            # The model has words in such a column, so rows that have none must not settle it as numbers.
-            if column.counts_words and column.wordless != "decimals":
+        columns = dict(blank.columns)
+        for name, column in blank.columns.items():
+            if settle:
+                columns[name] = column.settled(column.kind)
+            elif column.counts_words and column.wordless != "decimals":
+                # The model has words in such a column, so rows that have none must not settle it as numbers.
                 columns[name] = replace(column, wordless=None)
         training._pile.tallies = [replace(blank, columns=columns)]
         return training

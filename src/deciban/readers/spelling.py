@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from deciban.core import settling
 from deciban.core.figures import CELLS, NUMBER, Written, value_of
 from deciban.errors import InputError
 from deciban.readers.marks import NUMBER_MARKS
@@ -100,8 +101,7 @@ def check_bare(number: float, spelling: Mapping[str, Any], place: str) -> None:
 
 def _as_learnt(model: Model, column: str) -> dict[str, str]:
     """{a cell as it is read: the value that it means}, for values from Python, which no reader has tidied."""
-    names = model.tally.columns[column].tables()["values"].whole().names
-    values = {names.of(key) or "" for key in names.keys} if names else set()
+    values = set(filter(None, settling.spellings(model.tally.columns[column])))
     learnt = {}
     for value in sorted(values):
         cell = _tidied(value, booleans=True)

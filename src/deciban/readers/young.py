@@ -67,12 +67,9 @@ def respellings(
         unit = spelling.get("unit")
         readings = numbers.readings(numbers.without_unit(values, unit) if unit else values)
     # As in a column of numbers or dates, cells that have only one reading show the style of the rest.
-    fitting = np.sum([~np.isnan(read) for read in readings.values()], axis=0)
-    if (
-        len(proved := [each for each, read in readings.items() if (~np.isnan(read) & (fitting == 1)).any()])
-        == 1
-    ):
-        style = proved[0]
+    fits = {each: ~np.isnan(read) for each, read in readings.items()}
+    proved = [each for each in fits if (fits[each] & (sum(fits.values()) == 1)).any()]
+    style = proved[0] if len(proved) == 1 else style
     first, second = (readings[each] for each in sorted(readings, key=lambda each: each != style))
     unsure = (first != second) & ~np.isnan(first) & ~np.isnan(second)
     if sure and style not in readings and unsure.any():

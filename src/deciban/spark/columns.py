@@ -143,7 +143,7 @@ def _shortened(field: Any) -> Any:
 
 
 def _numbers_the_rows(frame: DataFrame, field: Any, found: Any, rows: int) -> bool:
-    """`kinds.numbers_the_rows`, which a sample cannot show."""
+    """The serial numbers of `kinds.settled_by_numbers`, which a sample cannot show."""
     if not isinstance(field.dataType, types.NumericType) or found.filled < rows or not found.whole:
         return False
     return rows - 1 <= found.span < 1.5 * rows and frame.select(column(field.name)).distinct().count() == rows
