@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from deciban.core import settling
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 _TRUTHS = ("true", "false")
 LONGEST_FIGURE = 48
+
+Cell = str | float | Written | None
 
 
 def spellings_of(model: Model) -> dict[str, Any]:
@@ -55,15 +57,16 @@ def shown_by(cell: str, read: object, kind: str | None) -> dict[str, Any]:
     return {"formatted": kind} if (kind := next(found, None)) else {}
 
 
-def _plain(cell: str, kind: str, spelling: Mapping[str, Any], sure: bool) -> str | None:
-    """The plain spelling of a number or a date that is written otherwise, as $5 and 1/31/2024 are."""
-    if len(cell) > LONGEST_FIGURE or not any(map(str.isdigit, cell)) or not math.isnan(value_of(cell)):
-        return None
+def _plain(cells: Iterable[str], kind: str, spelling: Mapping[str, Any], sure: bool) -> dict[str, str]:
+    """The plain spellings of the numbers or dates that are written otherwise, as $5 and 1/31/2024 are."""
+    short = (cell for cell in cells if len(cell) <= LONGEST_FIGURE and any(map(str.isdigit, cell)))
+    if not (odd := [cell for cell in short if math.isnan(value_of(cell))]):
+        return {}
     import pyarrow as pa
 
     from deciban.readers.young import respellings
 
-    return respellings(pa.array([cell]), kind, spelling, sure).get(cell)
+    return respellings(pa.array(odd), kind, spelling, sure=sure, together=False)
 
 
 def number_spelling(model: Model, name: str) -> dict[str, Any]:
@@ -118,8 +121,8 @@ def _tidied(cell: str, booleans: bool) -> str:
     return cell.lower() if booleans and cell.lower() in _TRUTHS else cell
 
 
-def as_read(cell: str, kind: str | None, spelling: Mapping[str, Any]) -> str | float | Written | None:
-    """One cell as it would be read from a file. `kind` is None for a column that the model lacks."""
+def _simply_read(cell: str, kind: str | None, spelling: Mapping[str, Any]) -> str | float | None:
+    """A gap, a percentage's value, or else the tidied cell."""
     cell = _tidied(cell, kind in (None, "category") and spelling.get("booleans", "missing" not in spelling))
     if not cell or cell in (*spelling.get("missing", ()), *spelling.get("gaps", ())):
         return None
@@ -129,11 +132,27 @@ def as_read(cell: str, kind: str | None, spelling: Mapping[str, Any]) -> str | f
         if bare != cell:
             return float(bare) / percent_divisor(spelling, f"The cell {cell}")
         check_bare(float(cell), spelling, "A cell")
+    return cell
+
+
+def all_as_read(cells: Iterable[str], kind: str | None, spelling: Mapping[str, Any]) -> list[Cell]:
+    """Each cell as it would be read from a file by itself. `kind` is None for a column that the model lacks."""
+    read = [_simply_read(cell, kind, spelling) for cell in cells]
+    texts = dict.fromkeys(cell for cell in read if isinstance(cell, str))
+    plain: dict[str, str] = {}
     if kind is None or kind in CELLS:
-        plain = (_plain(cell, each, spelling, True) for each in CELLS if kind in (None, each))
-        cell = next(filter(None, plain), cell)
+        for each in [kind] if kind else CELLS:
+            plain |= _plain((text for text in texts if text not in plain), each, spelling, True)
     elif "formatted" in spelling:
-        cell = _plain(cell, spelling["formatted"], spelling, False) or cell
-    if kind is None and NUMBER.fullmatch(cell):
-        return Written(float(cell), cell)
-    return spelling.get("learnt", {}).get(cell, cell)
+        plain = _plain(texts, spelling["formatted"], spelling, False)
+
+    def meant(text: str) -> Cell:
+        if kind is None and NUMBER.fullmatch(text):
+            return Written(float(text), text)
+        return spelling.get("learnt", {}).get(text, text)
+
+    return [meant(plain.get(cell, cell)) if isinstance(cell, str) else cell for cell in read]
+
+
+def as_read(cell: str, kind: str | None, spelling: Mapping[str, Any]) -> Cell:
+    return all_as_read([cell], kind, spelling)[0]

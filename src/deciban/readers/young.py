@@ -54,11 +54,12 @@ def as_written(table: pa.Table, spelt: Mapping[str, Mapping[int, str]]) -> Any:
 
 
 def respellings(
-    values: pa.Array, kind: str, spelling: Mapping[str, Any], sure: bool = False
+    values: pa.Array, kind: str, spelling: Mapping[str, Any], sure: bool = False, together: bool = True
 ) -> dict[str, str]:
     """{string: its plain spelling}, for those that are numbers or dates in the style of a column.
 
     With `sure`, one that has two readings is refused, unless the style decides.
+    Read `together`, as a file's column is, those with only one reading show the style of the rest.
     """
     style = spelling.get("style")
     if kind == "date":
@@ -66,10 +67,9 @@ def respellings(
     else:
         unit = spelling.get("unit")
         readings = numbers.readings(numbers.without_unit(values, unit) if unit else values)
-    # As in a column of numbers or dates, cells that have only one reading show the style of the rest.
     fits = {each: ~np.isnan(read) for each, read in readings.items()}
     proved = [each for each in fits if (fits[each] & (sum(fits.values()) == 1)).any()]
-    style = proved[0] if len(proved) == 1 else style
+    style = proved[0] if together and len(proved) == 1 else style
     first, second = (readings[each] for each in sorted(readings, key=lambda each: each != style))
     unsure = (first != second) & ~np.isnan(first) & ~np.isnan(second)
     if sure and style not in readings and unsure.any():

@@ -16,7 +16,7 @@ from deciban.core.labels import Label
 from deciban.core.model import Model
 from deciban.errors import InputError
 from deciban.readers import names
-from deciban.readers.spelling import as_read, check_bare, number_spelling, remember, shown_by
+from deciban.readers.spelling import all_as_read, check_bare, number_spelling, remember, shown_by
 from deciban.web import limits
 
 _TOKENS = {"type": "array", "items": {"type": "string"}}
@@ -119,6 +119,7 @@ def rows_for(model: Model, rows: list[Any], learning: bool = False, place: str =
         if kind in ("number", "date") or (kind == "category" and name in spellings)
     }
     meant: dict[tuple[str, ...], dict[str, str]] = {}
+    written: dict[str, list[dict[str, Any]]] = {}
     records, new = [], set()
     for at, row in enumerate(rows):
         if not isinstance(row, str | dict | None):
@@ -145,11 +146,15 @@ def rows_for(model: Model, rows: list[Any], learning: bool = False, place: str =
                 if isinstance(cell, int | float) and name in as_in_file:
                     check_bare(cell, as_in_file[name][1], where)
             elif name in as_in_file:
-                record[name] = as_read(cell, *as_in_file[name])
-                if learning and (shown := shown_by(cell, record[name], as_in_file[name][0])):
-                    remember(model, {name: shown})
+                written.setdefault(name, []).append(record)
         new |= record.keys() - known
         records.append(record)
+    for name, holders in written.items():
+        texts = [record[name] for record in holders]
+        for record, text, read in zip(holders, texts, all_as_read(texts, *as_in_file[name]), strict=True):
+            record[name] = read
+            if learning and (shown := shown_by(text, read, as_in_file[name][0])):
+                remember(model, {name: shown})
     if len(new) > limits.NEW_COLUMNS:
         raise HTTPException(
             413, f"A request may add {limits.NEW_COLUMNS} columns, but this one has {len(new):,} new ones."
