@@ -12,7 +12,8 @@ import deciban
 from tests.support import ROOT
 
 NAMES = {name: getattr(deciban, name) for name in deciban.__all__ if not name.endswith(("Error", "Warning"))}
-MEMBERS = {name: member for name, member in vars(deciban.Classifier).items() if not name.startswith("_")}
+PARTS = [part for part in deciban.Classifier.__mro__ if part.__module__.startswith("deciban")]
+MEMBERS = {name: member for part in PARTS for name, member in vars(part).items() if not name.startswith("_")}
 METHODS = {name: member for name, member in MEMBERS.items() if inspect.isfunction(member)}
 DOCUMENTED = NAMES | {f"Classifier.{name}": method for name, method in METHODS.items()}
 each = pytest.mark.parametrize("name", DOCUMENTED)
@@ -22,7 +23,7 @@ each = pytest.mark.parametrize("name", DOCUMENTED)
 def test_the_example_runs(name, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    namespace = dict(vars(sys.modules[DOCUMENTED[name].__module__]))
+    namespace = {**vars(sys.modules[DOCUMENTED[name].__module__]), "Classifier": deciban.Classifier}
     session = doctest.DocTestParser().get_doctest(DOCUMENTED[name].__doc__, namespace, name, None, 0)
     failed, attempted = doctest.DocTestRunner().run(session)
     assert attempted and not failed
