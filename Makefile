@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PIP := "$(BIN)/python" -m pip -qq --disable-pip-version-check
-KERNELS := $(wildcard $(addprefix src/deciban/kernels/*.,pyx pxd h))
+KERNELS := $(wildcard $(addprefix src/deciban/kernels/*.,pyx pxd h) src/deciban/kernels/*/*.pyx)
 TICKET := My card was charged twice and the refund never came
 
 .PHONY: demo test lint bench install bytecode clean
@@ -56,4 +56,4 @@ $(VENV)/.extra-%: pyproject.toml | $(VENV)/.built
 	@touch $@
 
 clean:
-	rm -rf "$(VENV)" build dist demo.deciban src/*.egg-info src/deciban/kernels/*.c src/deciban/kernels/*.so
+	rm -rf "$(VENV)" build dist demo.deciban src/*.egg-info $(foreach folder,kernels kernels/*,src/deciban/$(folder)/*.c src/deciban/$(folder)/*.so)

@@ -19,7 +19,7 @@ EXTRA_FLAGS = os.environ.get("DECIBAN_CFLAGS", "").split()
 
 def kernel(source: Path) -> Extension:
     return Extension(
-        f"deciban.kernels.{source.stem}",
+        ".".join(source.with_suffix("").parts[1:]),
         [source.as_posix()],
         include_dirs=[KERNELS.as_posix()],
         depends=[header.as_posix() for header in sorted(KERNELS.glob("*.h"))],
@@ -30,7 +30,7 @@ def kernel(source: Path) -> Extension:
 
 setup(
     ext_modules=cythonize(
-        [kernel(KERNELS / "_cython.c"), *map(kernel, sorted(KERNELS.glob("*.pyx")))],
+        [kernel(KERNELS / "_cython.c"), *map(kernel, sorted(KERNELS.rglob("*.pyx")))],
         shared_utility_qualified_name=SHARED,
         include_path=["src"],
         # Where workers are spawned and not forked, each would run this file again.

@@ -49,6 +49,8 @@ class Classifier(ClassifierMixin, Learning, Answering):
         The longest run of words, up to 8. None is 1 in plain mode, and otherwise 2.
     n_jobs : int, default=-1
         Threads. -1 is one for each core.
+    interactions : bool, default=True
+        In the default mode, also weigh the columns of a table in combination.
 
     Attributes
     ----------

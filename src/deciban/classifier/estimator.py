@@ -47,7 +47,7 @@ def _input_names(model: Model) -> list[str]:
 
 def _following(model: Model, settings: Settings) -> Model:
     """A copy of the model under parameters that `set_params` may have changed since it began."""
-    for name in ("plain", "likelihood", "ignore", "ngrams"):
+    for name in ("plain", "likelihood", "ignore", "ngrams", "interactions"):
         if getattr(settings, name) != getattr(model.settings, name):
             raise InputError(f"{name} has changed since the first rows were learnt. Use fit to start again.")
     model = model.copy()
@@ -69,6 +69,7 @@ class Estimator(BaseEstimator):
         priors: Mapping[Label, float] | str | None = None,
         ngrams: int | None = None,
         n_jobs: int | None = -1,
+        interactions: bool = True,
     ) -> None:
         self.plain = plain
         self.likelihood = likelihood
@@ -77,9 +78,10 @@ class Estimator(BaseEstimator):
         self.priors = priors
         self.ngrams = ngrams
         self.n_jobs = n_jobs
+        self.interactions = interactions
 
     def _set_from(self, settings: Settings) -> Self:
-        for name in ("plain", "likelihood", "ignore", "alpha", "priors", "ngrams"):
+        for name in ("plain", "likelihood", "ignore", "alpha", "priors", "ngrams", "interactions"):
             setattr(self, name, getattr(settings, name))
         return self
 
@@ -91,7 +93,9 @@ class Estimator(BaseEstimator):
         return self.n_jobs
 
     def _settings(self) -> Settings:
-        return Settings(self.plain, self.likelihood, self.ignore, self.alpha, self.priors, self.ngrams)
+        return Settings(
+            self.plain, self.likelihood, self.ignore, self.alpha, self.priors, self.ngrams, self.interactions
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -116,7 +120,9 @@ class Estimator(BaseEstimator):
         if (packed := state.get("model_")) is not None:
             state = {**state, "model_": unpack(packed)}
             state["model_"].origin = Origin(**packed["origin"])
-        super().__setstate__(state)
+        # A classifier that an earlier release pickled has no such parameter.
+        is_combined = packed is None or state["model_"].settings.interactions
+        super().__setstate__({"interactions": is_combined, **state})
 
     # How the model is reached: a classifier on a file does each of these in a transaction.
 

@@ -146,7 +146,8 @@ def _check_settings(path: str, given: Settings, stored: Settings) -> None:
     given = dataclasses.replace(given, ignore=set(given.ignore) - set(stored.ignore))
     for name, default in vars(Settings()).items():
         if getattr(given, name) not in (default, getattr(stored, name)):
+            option = {"priors": "prior", "interactions": "no-interactions"}.get(name, name)
             raise InputError(
-                f"{path} was made with another setting of --{name.replace('priors', 'prior')}. "
+                f"{path} was made with another setting of --{option}. "
                 "Leave the option out, or train a new model."
             )

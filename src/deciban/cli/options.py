@@ -244,6 +244,13 @@ settings_options = bundle(
     _setting("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out. Repeat for more."),
     _smoothing_and_priors(_setting),
     _setting("--ngrams", type=POSITIVE_WHOLE, metavar="N", help="The longest run of words to count."),
+    _setting(
+        "--no-interactions",
+        "interactions",
+        flag_value=False,
+        default=True,
+        help="Weigh each column by itself only: faster and smaller, and often less accurate.",
+    ),
 )
 
 

@@ -10,33 +10,13 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free, qsort
 from libc.string cimport memcpy
 
-from deciban.kernels.machine cimport bits_for, fetch_ahead, scattered_memory, table_memory
+from deciban.kernels.machine cimport add_exactly, bits_for, fetch_ahead, scattered_memory, table_memory
 
 
 cdef struct Entry:
     uint64_t key
     int32_t cls
     uint32_t source
-
-
-cdef inline bint add_exactly(double* high, double* low, double other_high, double other_low) noexcept nogil:
-    """Knuth's two-sum, renormalised. `low` is written only when it changes, so that zero pages stay untouched."""
-    cdef double total = high[0] + other_high, part = total - high[0]
-    cdef double error = (high[0] - (total - part)) + (other_high - part), rest, rest_error
-    if error == 0 and other_low == 0 and low[0] == 0:
-        high[0] = total
-        return False
-    rest = low[0] + other_low
-    part = rest - low[0]
-    rest_error = (low[0] - (rest - part)) + (other_low - part)
-    error += rest
-    high[0] = total + error
-    part = high[0] - total
-    error = (total - (high[0] - part)) + (error - part) + rest_error
-    total = high[0]
-    high[0] = total + error
-    low[0] = error - (high[0] - total)
-    return True
 
 
 cdef inline bint before(const Entry* a, const Entry* b) noexcept nogil:

@@ -1,4 +1,4 @@
-# Machine operations, the hash behind every feature key, and a growing buffer.
+# Machine operations, the hash behind every feature key, an exact sum, and a growing buffer.
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport realloc
@@ -61,6 +61,26 @@ cdef inline int bits_for(Py_ssize_t count) noexcept nogil:
     while (<Py_ssize_t>1 << bits) < count:
         bits += 1
     return bits
+
+
+cdef inline bint add_exactly(double* high, double* low, double other_high, double other_low) noexcept nogil:
+    """Knuth's two-sum, renormalised. `low` is written only when it changes, so that zero pages stay untouched."""
+    cdef double total = high[0] + other_high, part = total - high[0]
+    cdef double error = (high[0] - (total - part)) + (other_high - part), rest, rest_error
+    if error == 0 and other_low == 0 and low[0] == 0:
+        high[0] = total
+        return False
+    rest = low[0] + other_low
+    part = rest - low[0]
+    rest_error = (low[0] - (rest - part)) + (other_low - part)
+    error += rest
+    high[0] = total + error
+    part = high[0] - total
+    error = (total - (high[0] - part)) + (error - part) + rest_error
+    total = high[0]
+    high[0] = total + error
+    low[0] = error - (high[0] - total)
+    return True
 
 
 cdef struct Buffer:

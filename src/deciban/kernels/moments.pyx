@@ -6,25 +6,14 @@ A block of wide integers is a pair (limbs[classes, columns, size], low), worth l
 import numpy as np
 
 from libc.math cimport INFINITY, NAN, fabs, frexp, sqrt
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 
-
-cdef extern from "moments.h" nogil:
-    ctypedef uint64_t limb
-    enum: HOME, BINS, BIAS, FINE, INFINITE, NO_MEMORY
-    limb sign_of(limb top)
-    limb split(limb bits, unsigned* bin)
-    int slot_size(int weighted)
-    int accumulate_row(limb** strips, const char* row, Py_ssize_t columns, Py_ssize_t stride, int single,
-                       const double* scales, limb weight)
-    void add_shifted(limb* to, Py_ssize_t size, const limb* source, Py_ssize_t count, Py_ssize_t shift,
-                     limb negate)
-    Py_ssize_t magnitude(limb* to, const limb* source, Py_ssize_t size)
-    void add_product(limb* to, const limb* a, Py_ssize_t na, const limb* b, Py_ssize_t nb)
-    double leading(const limb* number, Py_ssize_t length, int* exponent)
-    double scaled(double x, int exponent)
+from deciban.kernels.limbs cimport (
+    BIAS, BINS, FINE, HOME, INFINITE, NO_MEMORY, accumulate_row, add_product, add_shifted, leading, limb, magnitude,
+    scaled, sign_of, slot_size, split,
+)
 
 
 ctypedef fused real:

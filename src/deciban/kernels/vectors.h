@@ -99,6 +99,27 @@ WIDE_IF_POSSIBLE static void sum_channels(
     memcpy(sums + banded * LANES, rest, sizeof(rest));
 }
 
+/* Turns `counts` into (k_c / q_c + m) / (k + m), where q is `expected` scaled to sum to 1.
+   Both are [classes, rows], and `totals` is room for [2, rows]. */
+WIDE_IF_POSSIBLE static void find_lifts(
+    double *__restrict counts, const double *__restrict expected, double *__restrict totals, size_t classes, size_t rows, double m
+) {
+    double *__restrict sums = totals + rows;
+    memset(totals, 0, 2 * rows * sizeof(double));
+    for (size_t c = 0; c < classes; c++)
+        for (size_t i = 0; i < rows; i++) totals[i] += counts[c * rows + i], sums[i] += expected[c * rows + i];
+    for (size_t c = 0; c < classes; c++)
+        for (size_t i = 0; i < rows; i++) {
+            double pull = m * expected[c * rows + i];
+            counts[c * rows + i] = (counts[c * rows + i] * sums[i] + pull) / (totals[i] * expected[c * rows + i] + pull);
+        }
+}
+
+/* sums += factor * terms */
+WIDE_IF_POSSIBLE static void add_multiple(double *__restrict sums, double factor, const double *__restrict terms, size_t count) {
+    for (size_t i = 0; i < count; i++) sums[i] += factor * terms[i];
+}
+
 /* products[i] = rows[i] . vector, for `count` rows of `width`. */
 WIDE_IF_POSSIBLE static void dot_rows(const float *rows, size_t count, size_t width, const float *vector, double *products) {
     for (size_t i = 0; i < count; i++, rows += width) {

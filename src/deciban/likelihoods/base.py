@@ -24,6 +24,7 @@ from deciban.statistics.base import Statistics
 from deciban.statistics.column import subtract
 from deciban.statistics.counts import Labelled
 from deciban.statistics.table import ShortfallError
+from deciban.statistics.tally import Tally
 
 #: Names the weights and the smoothing of a likelihood: its column, and its name with its number of channels.
 Block = tuple[str, str]
@@ -33,6 +34,8 @@ Span = tuple[int, int]
 FOLDS = 16
 #: The view of a term that an explanation shows as a part of the prior.
 PRIOR = "prior"
+#: Stands for the column of a likelihood that reads several.
+JOINT = "\0joint"
 
 
 class Held(NamedTuple):
@@ -73,6 +76,8 @@ class Term:
     covers: tuple[int, ...] = ()
     #: How often the fraction was applied.
     times: float = 1
+    #: For a term of a joint likelihood, the columns that share it.
+    columns: tuple[str, ...] = ()
 
 
 class Word(NamedTuple):
@@ -121,6 +126,8 @@ class Likelihood(ABC):
     channel_names: ClassVar[tuple[str, ...]] = ("ratio",)
     #: Whether a channel that no training row has shown gets no weight, or else keeps its first.
     earns_weight: ClassVar[bool] = True
+    #: By how many nats a unit of weight must lower the loss, before a channel that starts at zero gets any.
+    doubt: ClassVar[float] = 0.0
     #: Whether it reads the wording of a text, which the row's near copies share.
     is_text: ClassVar[bool] = False
 
@@ -152,8 +159,19 @@ class Likelihood(ABC):
     def block(self) -> Block:
         return self.column, f"{self.name}:{len(self.channel_names)}"
 
+    @property
+    def blocks(self) -> Mapping[Block, int]:
+        """Its channels, in groups whose weights are kept under a name of their own."""
+        return {self.block: len(self.channel_names)}
+
     def select(self, cells: Cells) -> Any:
         return select_cells(cells, self.kind)
+
+    def ready_for_batch(self, batch: Batch) -> Self | None:
+        """`ready_for` all that it reads of a batch. None if that is nothing."""
+        return (
+            self.ready_for(self.select(batch.columns[self.column])) if self.column in batch.columns else None
+        )
 
     def take_from(self, batch: Batch) -> tuple[Any, Positions | slice] | None:
         """The cells of a batch that it scores, and their rows. None if there are none."""
@@ -290,6 +308,50 @@ class Supplement(Likelihood):
 
     def chance(self, cells: Any, codes: Codes) -> Floats:
         return np.ones(len(codes))
+
+
+class Joint(Supplement):
+    """A reading of several columns at once, in the default mode. For cells it takes whole rows, as a `Batch`.
+
+    It adds to the evidence of the columns by themselves: it has no weight until a fit gives it some, and it never
+    makes a row count as known.
+    """
+
+    # A few columns together can single out a row, so the row's near copies are left out with it.
+    is_text = True
+
+    @classmethod
+    @abstractmethod
+    def build(cls, tally: Tally, settings: Settings) -> Self | None:
+        """Itself on a tally, if there is anything there for it to read."""
+
+    @abstractmethod
+    def weighted(self, cells: Batch, weights: Floats, held: Held | None = None) -> Scores: ...
+
+    @abstractmethod
+    def explain_weighted(self, cells: Batch, weights: Floats) -> Working: ...
+
+    @property
+    def alpha(self) -> float:
+        return max(self.settings.smoothing, 1e-6)
+
+    def ready_for_batch(self, batch: Batch) -> Self | None:
+        return self.ready_for(batch) if len(batch.columns) > 1 else None
+
+    def take_from(self, batch: Batch) -> tuple[Batch, slice]:
+        return batch, slice(None)
+
+    def first_weights(self, fitting: bool) -> Floats:
+        return np.zeros(sum(self.blocks.values()))
+
+    def say_nothing(self, cells: Batch) -> Scores:
+        return Scores(np.zeros((cells.size, self.classes)), np.zeros(cells.size, bool))
+
+    def score(self, cells: Batch) -> Scores:
+        return self.say_nothing(cells)
+
+    def explain(self, cells: Batch) -> Working:
+        return Working([], [])
 
 
 def select_cells(cells: Cells, kind: str) -> Any:

@@ -1,4 +1,8 @@
-"""Numbers of any shape: a histogram over the ranks of the distinct values, smoothed over neighbouring ranks."""
+"""Numbers of any shape: a histogram over the ranks of the distinct values, smoothed over neighbouring ranks.
+
+A value that many rows have may say something that its neighbours do not. So a value that no row has had is read
+from a second smoothing, which is chosen for how well it predicts each value from the others.
+"""
 
 from __future__ import annotations
 
@@ -118,6 +122,20 @@ class Histogram(Discrete):
         width = self.smoothing.get("width", 64 / math.sqrt(max(self.totals.sum(), 1)))
         return np.vstack([self._smoothed(width), self.missing]) * (len(self._edges) + self.missing.any() > 1)
 
+    @cached_property
+    def _for_unseen(self) -> Histogram | None:
+        """This histogram as it is smoothed for a value that it has never had, if that differs."""
+        if (width := self.smoothing.get("unseen")) in (None, self.smoothing.get("width")):
+            return None
+        return replace(self, smoothing={**self.smoothing, "width": width})
+
+    def _find_unseen(self, values: Floats) -> Positions:
+        if self._for_unseen is None or not len(self._edges):
+            return np.empty(0, np.int64)
+        values = self.statistics["bins"].rounded(values)
+        nearest = self._edges.take(self._edges.searchsorted(values), mode="clip")
+        return np.flatnonzero((nearest != values) & ~np.isnan(values))
+
     def _places(self, values: Floats) -> Floats:
         """Each value's rank: interpolated between bins and clamped outside them. A missing value is past the last."""
         gaps = np.isnan(values)
@@ -136,13 +154,20 @@ class Histogram(Discrete):
 
     def score(self, cells: Numbers) -> Scores:
         places = self._places(cells.values)
+        logs = self._interpolate(places)
+        if len(unseen := self._find_unseen(cells.values)) and self._for_unseen:
+            logs[unseen] = self._for_unseen._interpolate(places[unseen])
+        return Scores(logs, self._rows.any(axis=1)[places.astype(np.int64)])
+
+    def _interpolate(self, places: Floats) -> Floats:
         below = places.astype(np.int64)
         logs, between = self._logs.take(below, 0), np.flatnonzero(places > below)
         logs[between] += (places - below)[between, None] * (self._logs[below[between] + 1] - logs[between])
-        return Scores(logs, self._rows.sum(axis=1)[below] > 0)
+        return logs
 
     def explain(self, cells: Numbers) -> Working:
-        (logs, known), (counts, which) = self.score(cells), self.counts_of(cells)
+        source = self._for_unseen if len(self._find_unseen(cells.values)) else None
+        (logs, known), (counts, which) = self.score(cells), (source or self).counts_of(cells)
         if not known[0]:
             return Working([], [])
         name = "(missing)" if cells.missing()[0] else f"{cells.values[0]:.15g}"
@@ -170,7 +195,22 @@ class Histogram(Discrete):
         usual = self.find_usual_surprise(
             own[0], codes, own[width], everyone[width], smoothed[width].mean(axis=0), copies
         )
-        return {"width": WIDTHS[width], "m": float(copies * M_CHOICES[m]), "unit": copies, "usual": usual}
+        chosen = {"width": WIDTHS[width], "m": float(copies * M_CHOICES[m]), "unit": copies, "usual": usual}
+        if self.settings.format_1:
+            return chosen
+        losses = self._find_unseen_losses(own, everyone, codes, copies * M_CHOICES[m]) + copies * PRICES[:, 0]
+        return {**chosen, "unseen": WIDTHS[width + losses[width:].argmin()]}
+
+    def _find_unseen_losses(self, own: Floats, everyone: Floats, codes: Codes, m: float) -> Floats:
+        """For each width, the log loss of the rows if their whole rank is left out. The first width smooths nothing.
+
+        A new value gets the full weight of the ranks beside it, so what is left is scaled up to that.
+        """
+        others, shares = everyone - everyone[0], self.totals[codes] / self.totals.sum()
+        is_lent = others > 1e-9 * everyone
+        counts = np.where(is_lent, (own - own[0]).clip(0) / np.where(is_lent, others, 1), shares) * everyone
+        losses = -np.log((counts + m * shares) / (everyone + m)) @ own[0]
+        return np.where(is_lent.any(axis=1), losses, np.inf)
 
     @cached_property
     def even_counts(self) -> Floats:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from deciban.data.cells import DATE, MARK, MISSING, NUMBER, STRING, STRING_TYPES
 from deciban.display import listed, quoted
 from deciban.errors import InputError
-from deciban.likelihoods.base import Block, Likelihood
+from deciban.likelihoods.base import Block, Joint, Likelihood
 from deciban.schema.matching import Schema
 from deciban.schema.settings import Settings
 from deciban.schema.spec import ColumnSpec, Seen
@@ -19,10 +19,12 @@ from deciban.statistics.kinds import kind_of_strings
 from deciban.statistics.tally import Tally
 
 Registered = TypeVar("Registered", bound=type[Likelihood])
+RegisteredJoint = TypeVar("RegisteredJoint", bound=type[Joint])
 #: The kinds of column that each name suits.
 SUITS: dict[str, tuple[str, ...]] = {}
 _NAMED: dict[tuple[str, str, bool], type[Likelihood]] = {}
 _SUPPLEMENTS: list[type[Likelihood]] = []
+_JOINT: list[type[Joint]] = []
 #: The likelihood of each kind when none is named: in the default mode, and in plain mode.
 _USUAL = {
     "number": ("histogram", "gaussian"),
@@ -52,6 +54,12 @@ def register(*kinds: str, plain: bool | None = None) -> Callable[[Registered], R
 def register_supplement(likelihood: Registered) -> Registered:
     """Add a likelihood that users do not name. It reads the counts of another: see `Likelihood.supplement`."""
     _SUPPLEMENTS.append(likelihood)
+    return likelihood
+
+
+def register_joint(likelihood: RegisteredJoint) -> RegisteredJoint:
+    """Add a likelihood that reads several columns at once: see `Joint.build`."""
+    _JOINT.append(likelihood)
     return likelihood
 
 
@@ -112,7 +120,10 @@ def _read_column(column: Column, kind: str, tally: Tally, settings: Settings) ->
 def build_likelihoods(
     tally: Tally, settings: Settings, smoothing: Mapping[Block, tuple[float, Mapping[str, Any]]] | None = None
 ) -> dict[Block, Likelihood]:
-    """All that give evidence, in the order of their columns' names. Each column's main one comes first."""
+    """All that give evidence, in the order of their columns' names. Each column's main one comes first.
+
+    The joint ones come last.
+    """
     found = []
     for name in sorted(tally.used):
         own = [
@@ -120,6 +131,8 @@ def build_likelihoods(
             for each in _read_column(tally.columns[name], tally.kinds[name], tally, settings)
         ]
         found += own + [extra for each in own for sort in _SUPPLEMENTS if (extra := sort.supplement(each))]
+    if settings.combines:
+        found += [joint for sort in _JOINT if (joint := sort.build(tally, settings))]
     if smoothing:
         found = [replace(e, smoothing=smoothing[e.block][1]) if e.block in smoothing else e for e in found]
     return {each.block: each for each in found}
@@ -155,7 +168,7 @@ def make_plain(tally: Tally, settings: Settings, for_text: str | None) -> tuple[
         chosen = _USUAL[kind][True] if not settings.plain and chosen == _USUAL[kind][False] else chosen
         named[name] = for_text if for_text and kind == "text" else chosen
     if not settings.plain:
-        tally = tally.map_columns(lambda column: column.without(*VIEWS[1:], "bins"))
+        tally = tally.map_columns(lambda column: column.without(*VIEWS[1:], "bins")).without_joint()
     return tally, replace(
         settings, plain=True, likelihood=named, ngrams=settings.ngrams if settings.plain else None, fixed=None
     )

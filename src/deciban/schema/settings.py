@@ -53,6 +53,7 @@ class Settings:
     alpha: float | None = None
     priors: Mapping[Label, float] | str | None = None
     ngrams: int | None = None
+    interactions: bool = True
     #: Whether the default mode counts character n-grams, and pairs across a gap, in short texts.
     characters: bool = True
     #: {text column: weight}. Such a model fits nothing: it scores each column by its strong evidence alone.
@@ -67,9 +68,10 @@ class Settings:
         def put(name: str, value: object) -> None:
             object.__setattr__(self, name, value)
 
-        if not isinstance(self.plain, bool | np.bool_):
-            raise InputError(f"plain must be True or False; got {quoted(self.plain)}.")
-        put("plain", bool(self.plain))
+        for name, switch in {"plain": self.plain, "interactions": self.interactions}.items():
+            if not isinstance(switch, bool | np.bool_):
+                raise InputError(f"{name} must be True or False; got {quoted(switch)}.")
+            put(name, bool(switch))
         if isinstance(self.likelihood, Mapping):
             put("likelihood", {str(column): name for column, name in self.likelihood.items()})
         ignore: Any = () if self.ignore is None else self.ignore
@@ -106,6 +108,11 @@ class Settings:
     @property
     def fits_weights(self) -> bool:
         return not self.plain and self.fixed is None
+
+    @property
+    def combines(self) -> bool:
+        """Whether columns are also counted in combination. Only fitted weights can make use of that."""
+        return self.interactions and self.fits_weights
 
     def named_for(self, column: str) -> str | None:
         """The likelihood that was named for this very column."""

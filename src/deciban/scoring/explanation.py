@@ -13,7 +13,7 @@ from deciban.data.batch import Batch
 from deciban.data.labels import Label
 from deciban.display import printable
 from deciban.errors import InputError
-from deciban.likelihoods.base import PRIOR, Likelihood, Span, Supplement, Term, Word, Working
+from deciban.likelihoods.base import JOINT, PRIOR, Likelihood, Span, Supplement, Term, Word, Working
 from deciban.scoring.decisions import Decision, place_of
 from deciban.scoring.familiarity import WORDS, Best, Reference
 from deciban.scoring.scorer import Scorer
@@ -22,6 +22,8 @@ __all__ = ["Explanation", "Part", "Term", "explain"]
 
 #: Printing shows this many parts, the strongest, and sums up the rest.
 MOST_SHOWN = 20
+#: Beneath them it shows so many combinations, if they come to so many decibans.
+COMBINATIONS_SHOWN, LEAST_SHOWN = 5, 0.5
 
 
 class Part(NamedTuple):
@@ -60,12 +62,15 @@ class Explanation(Decision):
         The log odds before any evidence, biases included.
     evidence : list of dict
         The "column", "feature" and "log_odds" of each feature. With `prior` they add up to `log_odds`.
+        A combination has None for its "column", and lists its "columns".
     unknown : list of str
         The words and values that the model has not seen.
     unfamiliar : list of str
         If the status is "unfamiliar", the words that the best class has never met, or the strangest cells.
     parts : list of Part
         The same sum for people: each word or cell, with its `column`, `text`, `log_odds`, `factor` and `decibans`.
+    combinations : list of Part
+        What cells say together, strongest first. Each is already shared out equally among its cells' `parts`.
     terms : list of Term
         What each feature adds to the score of every class, with its counts.
     joint, log_priors : ndarray of shape (classes,)
@@ -90,6 +95,7 @@ class Explanation(Decision):
     terms: list[Term] = field(compare=False)
     joint: Floats = field(compare=False)
     log_priors: Floats = field(compare=False)
+    combinations: list[Part] = field(compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         """As `deciban explain --json` prints it."""
@@ -123,6 +129,11 @@ class Explanation(Decision):
         ]
         return lines + [Part("", f"({len(rest):,} more)", sum(sums[name] for name in rest))] * bool(rest)
 
+    @property
+    def strongest_combinations(self) -> list[Part]:
+        """The few `combinations` that are worth showing to a person."""
+        return [part for part in self.combinations[:COMBINATIONS_SHOWN] if abs(part.decibans) >= LEAST_SHOWN]
+
     def _notes(self) -> list[str]:
         lists = {"unknown": self.unknown, "unfamiliar": self.unfamiliar}
         return [f"{name}: {', '.join(found[:MOST_SHOWN])}" for name, found in lists.items() if found]
@@ -133,6 +144,11 @@ class Explanation(Decision):
         rows = [
             f"  {line.text[:width]:<{width}}  x{line.factor:<9.3g} {_decibans(line):>9}" for line in lines
         ]
+        if strongest := self.strongest_combinations:
+            rows += [
+                "  of which, in combination:",
+                *(f"  {_decibans(part):>10}  {part.text}" for part in strongest),
+            ]
         unknown = [f"  {note}" for note in self._notes()]
         return "\n".join(printable(line) for line in [self._headline(), *rows, *unknown])
 
@@ -152,10 +168,16 @@ class Explanation(Decision):
             f"{bar(line.log_odds, '#0072b2', 'left')}<td>&times;{line.factor:.3g}</td><td>{_decibans(line)}</td></tr>"
             for line in lines
         )
+        together = "".join(
+            f"<li>{html.escape(printable(part.text))}: {_decibans(part)}</li>"
+            for part in self.strongest_combinations
+        )
+        together = together and f"<p>Of which, in combination:</p><ul>{together}</ul>"
         unknown = "".join(f"<p>U{html.escape(printable(note[1:]))}</p>" for note in self._notes())
         headline = html.escape(printable(self._headline()))
         # The classes keep notebooks from reading dollar signs as mathematics.
-        return f'<div class="tex2jax_ignore mathjax_ignore"><b>{headline}</b><table>{rows}</table>{unknown}</div>'
+        body = f"<b>{headline}</b><table>{rows}</table>{together}{unknown}"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
 
 def _gap(logs: Floats, first: int, second: int) -> float:
@@ -187,6 +209,25 @@ def _work_out(scorer: Scorer, batch: Batch, likelihoods: list[Likelihood]) -> Wo
             words += own
         terms += [_in_order(term, scorer.order) for term in found]
     return Working(terms, words)
+
+
+def _share_out(parts: list[Part], terms: list[Term], first: int, second: int) -> list[Part]:
+    """The parts with each joint term shared equally among its columns, so that a cell stays one line."""
+    parts, places = list(parts), {part.column: at for at, part in reversed([*enumerate(parts)])}
+    for term in terms:
+        for name in term.columns:
+            if name not in places:
+                places[name] = len(parts)
+                parts.append(Part(name, "(in combination)", 0.0))
+            part, share = parts[places[name]], _gap(term.logs, first, second) / len(term.columns)
+            parts[places[name]] = part._replace(log_odds=part.log_odds + share)
+    return parts
+
+
+def _describe(term: Term, log_odds: float) -> dict[str, Any]:
+    if len(term.columns) < 2:
+        return {"column": term.column, "feature": term.feature, "log_odds": log_odds}
+    return {"column": None, "columns": list(term.columns), "feature": term.feature, "log_odds": log_odds}
 
 
 def _list_strange(
@@ -259,10 +300,17 @@ def explain(
             Part(name, term.feature, _gap(term.logs, first, second)) for term in found if not term.covers
         ]
         terms += found
-    evidence = [
-        {"column": term.column, "feature": term.feature, "log_odds": _gap(term.logs, first, second)}
-        for term in terms
+    together = [
+        _in_order(term, scorer.order)
+        for each in ready.values()
+        if each.column == JOINT
+        for term in each.explain_weighted(batch, scorer.weights[each.block]).terms
     ]
+    parts, terms = _share_out(parts, together, first, second), terms + together
+    combinations = [
+        Part("", term.feature, _gap(term.logs, first, second)) for term in together if len(term.columns) > 1
+    ]
+    evidence = [_describe(term, _gap(term.logs, first, second)) for term in terms]
     log_odds = None if decision.label is None else _gap(final, first, second)
     if final is not joint and log_odds is not None:
         correction = (
@@ -287,4 +335,5 @@ def explain(
         terms,
         joint,
         starts,
+        sorted(combinations, key=lambda part: -abs(part.log_odds)),
     )

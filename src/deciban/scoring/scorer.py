@@ -17,7 +17,7 @@ from deciban.display import quoted
 from deciban.errors import InputError
 from deciban.kernels import scores as kernel
 from deciban.kernels.scan import LONGEST_TEXT, TextTooLong
-from deciban.likelihoods.base import Block, Held, Likelihood, Scores
+from deciban.likelihoods.base import JOINT, Block, Held, Likelihood, Scores
 from deciban.likelihoods.constant import Constant
 from deciban.likelihoods.registry import build_likelihoods, build_schema
 from deciban.schema.settings import Settings
@@ -78,7 +78,9 @@ class Scorer:
         self.schema = build_schema(tally, settings)
         self.likelihoods = build_likelihoods(tally, settings, weights.smoothing)
         #: The likelihood for each column's main sort of cell.
-        self.main = {found.column: found for found in reversed(self.likelihoods.values())}
+        self.main = {
+            found.column: found for found in reversed(self.likelihoods.values()) if found.column != JOINT
+        }
         biases = np.zeros(len(self.classes))
         if weights.fitted and settings.fits_weights:
             layout = Layout(self.likelihoods, len(self.classes))
@@ -113,13 +115,13 @@ class Scorer:
     def batch(self, X: Any) -> Batch:
         return self.schema.parse_to_score(X)
 
-    def ready_for(self, batch: Batch) -> dict[Block, Likelihood]:
+    def ready_for(self, batch: Batch, joint: bool = True) -> dict[Block, Likelihood]:
         """The likelihoods of a batch's columns, with the counts that it needs in memory."""
         try:
             return {
-                block: likelihood.ready_for(likelihood.select(batch.columns[likelihood.column]))
-                for block, likelihood in self.likelihoods.items()
-                if likelihood.column in batch.columns
+                block: ready
+                for block, each in self.likelihoods.items()
+                if (joint or block[0] != JOINT) and (ready := each.ready_for_batch(batch))
             }
         except TextTooLong:
             raise _too_long() from None
@@ -151,7 +153,7 @@ class Scorer:
 
     def measure_signs(self, batch: Batch, best: Best, held: Held | None = None) -> Floats:
         """The signs of familiarity of some rows."""
-        ready = self.ready_for(batch)
+        ready = self.ready_for(batch, joint=False)
         threads = threads_for(batch, len(self.classes), self.threads) if batch.size > 1 else 1
         if (
             batch.size < 2

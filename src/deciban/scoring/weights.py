@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deciban.data.arrays import Codes, Floats, Mask, Positions
-from deciban.likelihoods.base import Block, Likelihood
+from deciban.likelihoods.base import JOINT, Block, Likelihood
 from deciban.scoring.familiarity import Reference
 from deciban.scoring.quadratic import Quadratic
 from deciban.statistics.intervals import wilson
@@ -64,20 +64,26 @@ class Layout:
         self.blocks: dict[Block, int] = {}
         self.places: dict[Block, slice] = {}
         offsets: dict[Block, int] = {}
-        starts, earned = [np.empty(0)], []
+        starts, earned, doubts = [np.empty(0)], [], list[float]()
         self.width = 0
         for own, likelihood in likelihoods.items():
-            block, size = own, len(likelihood.channel_names)
-            if self.width + size > MOST_CHANNELS:
+            block, blocks = own, likelihood.blocks
+            size = sum(blocks.values())
+            if self.width + size > MOST_CHANNELS and own[0] != JOINT:
                 block = (f"{SHARED}{len(self.places) % max(64 // size, 1)}", block[1])
+                blocks = {block: size}
             if block not in offsets:
-                self.blocks[block], offsets[block] = size, self.width
+                self.blocks.update(blocks)
+                offsets[block] = self.width
                 self.width += size
                 starts.append(likelihood.first_weights(True))
                 earned += [likelihood.earns_weight] * size
+                doubts += [likelihood.doubt] * size
             self.places[own] = slice(offsets[block], offsets[block] + size)
         self.biases = classes if classes <= MOST_BIASES else 0
         self.start: Floats = np.concatenate([*starts, np.zeros(self.biases)])
+        #: What a fit is drawn towards. A weight that is drawn below zero stays at zero until the rows outweigh that.
+        self.centre: Floats = self.start - np.array(doubts + [0.0] * self.biases)
         self.bounded: Mask = np.arange(len(self.start)) < self.width
         #: The weights that are zero until some training row has shown their channel.
         self.earned: Mask = np.array(earned + [False] * self.biases, bool)
@@ -117,14 +123,13 @@ class Weights:
         """Places in the layout, and the places here that hold the same weights."""
         starts = dict(zip(self.blocks, np.cumsum([0, *self.blocks.values()]).tolist(), strict=False))
         width = sum(self.blocks.values())
-        sources = [
-            np.arange(starts[block], starts[block] + size)
-            if self.blocks.get(block) == size
-            else np.full(size, -1)
-            for block, size in layout.blocks.items()
-        ]
+        sources: list[int] = []
+        for block, size in layout.blocks.items():
+            sources += (
+                range(starts[block], starts[block] + size) if self.blocks.get(block) == size else [-1] * size
+            )
         biases = np.arange(width, width + layout.biases)
-        found = np.concatenate([*sources, np.where(biases < len(self.point), biases, -1)])
+        found = np.concatenate([np.array(sources, np.int64), np.where(biases < len(self.point), biases, -1)])
         return np.flatnonzero(found >= 0), found[found >= 0]
 
     def values(self, layout: Layout) -> Floats:
@@ -156,6 +161,7 @@ class Weights:
 
     def within(self, columns: Collection[str]) -> Weights:
         """Without a trace of any other column."""
+        columns = {*columns, JOINT} if columns else ()
         kept = {
             block: size
             for block, size in self.blocks.items()

@@ -19,7 +19,7 @@ from deciban.errors import InputError, InputTypeError
 from deciban.schema.settings import Settings
 from deciban.scoring.decisions import MIN_FAMILIARITY
 
-SETTINGS = ("plain", "likelihood", "ignore", "alpha", "priors", "ngrams")
+SETTINGS = ("plain", "likelihood", "ignore", "alpha", "priors", "ngrams", "interactions")
 
 
 def _param(name: str, doc: str, converter: Any = None) -> Any:
@@ -35,6 +35,7 @@ class ClassifierParams(
     alpha = _param("alpha", "the smoothing; None is 1 in plain mode and tuned otherwise")
     priors = _param("priors", "{class: probability}, or 'uniform'")
     ngrams = _param("ngrams", "the longest run of words; None is 1 in plain mode and 2 otherwise")
+    interactions = _param("interactions", "in the default mode, also weigh columns in combination")
     n_jobs = _param(
         "n_jobs", "threads for counting in each task; None is spark.task.cpus", TypeConverters.toInt
     )
@@ -54,6 +55,7 @@ class ClassifierParams(
         unset = ("likelihood", "alpha", "priors", "ngrams", "n_jobs", "max_memory", "inputCols", "weightCol")
         self._setDefault(
             plain=False,
+            interactions=True,
             ignore=[],
             statusCol="",
             familiarityCol="",

@@ -10,16 +10,21 @@ from typing import Any
 import numpy as np
 
 from deciban.data.arrays import Codes, Floats, Positions
+from deciban.data.cells import NUMBER
 from deciban.data.labels import Label, check_one_type, codes_in
 from deciban.data.parallel import mapped
 from deciban.display import quoted
 from deciban.errors import InputError
 from deciban.statistics.column import Column, align_columns
+from deciban.statistics.combinations import Combinations
 from deciban.statistics.counts import Counts, Sums
 from deciban.statistics.kinds import kind_of, kind_of_strings
+from deciban.statistics.plan import UNSUITED
+from deciban.statistics.products import Products
 from deciban.statistics.table import ShortfallError, Table
 
 _NO_IDS, _NO_ROWS = Counts.of(Table.empty(2)), Counts.of(Table.empty(1))
+_NO_COMBINATIONS, _NO_PRODUCTS = Combinations(), Products()
 #: Adding two tables of counts is worth a thread from this many bytes.
 _LARGE = 1 << 17
 
@@ -35,6 +40,9 @@ class Tally:
     late: Counts = _NO_ROWS
     #: How often the counts have been pruned.
     epoch: int = 0
+    #: What is counted across columns. Both are empty in a model without interactions.
+    combinations: Combinations = _NO_COMBINATIONS
+    products: Products = _NO_PRODUCTS
 
     @cached_property
     def class_rows(self) -> Floats:
@@ -67,13 +75,21 @@ class Tally:
     @property
     def nbytes(self) -> int:
         tables = [counts for column in self.columns.values() for counts in column.tables().values()]
-        return sum(counts.nbytes for counts in (self.ids, self.late, *tables))
+        return self.combinations.table.nbytes + sum(
+            counts.nbytes for counts in (self.ids, self.late, *tables)
+        )
 
     @property
     def features(self) -> int:
-        return sum(
-            int(t.features.sum()) for column in self.columns.values() for t in column.tables().values()
-        )
+        return sum(int(counts.features.sum()) for counts in self.list_counts())
+
+    def list_counts(self) -> list[Counts]:
+        """The counts of the features of all columns, and of their combinations."""
+        own = [counts for column in self.columns.values() for counts in column.tables().values()]
+        return [*own, self.combinations.counts]
+
+    def without_joint(self) -> Tally:
+        return replace(self, combinations=_NO_COMBINATIONS, products=_NO_PRODUCTS)
 
     def map_columns(self, change: Callable[[Column], Column]) -> Tally:
         return replace(self, columns={name: change(column) for name, column in self.columns.items()})
@@ -87,12 +103,15 @@ class Tally:
             raise InputError(
                 f"Both models have learnt the same {shared:,} ids, whose rows would count twice."
             )
-        specs, epochs = {}, (self.epoch, other.epoch)
+        specs, epochs, recast = {}, (self.epoch, other.epoch), []
         pairs: dict[tuple[str, str], tuple[Any, Any]] = {}
         for name in {**self.columns, **other.columns}:
             ours, theirs = self.columns.get(name), other.columns.get(name)
             if ours and theirs:
+                is_cast, has_marks = ours.spec.role != theirs.spec.role, ours.seen.marks or theirs.seen.marks
                 ours, theirs = align_columns(ours, theirs)
+                # Under its new role the column's cells would get other keys in a combination, or none.
+                recast += [name] if is_cast and (has_marks or ours.spec.role in UNSUITED) else []
             specs[name] = (ours or other.columns[name]).spec
             mine, others = (side.statistics if side else {} for side in (ours, theirs))
             pairs |= {(name, part): (mine.get(part), others.get(part)) for part in {**mine, **others}}
@@ -108,6 +127,7 @@ class Tally:
         statistics: dict[str, dict[str, Any]] = {name: {} for name in specs}
         for key, pair in pairs.items():
             statistics[key[0]][key[1]] = sums[key] if key in sums else _add(*pair, epochs, flat)
+        combinations = self.combinations.plus(other.combinations, len(labels), epochs)
         return Tally(
             labels,
             self.rows.plus(other.rows),
@@ -115,6 +135,8 @@ class Tally:
             self.ids.plus(other.ids, flat) if other.ids.features.any() else self.ids,
             self.late.plus(other.late) if other.late.features.any() else self.late,
             max(epochs),
+            combinations.under(combinations.plan.close(recast), max(epochs)),
+            self.products.plus(other.products, len(labels)),
         )
 
     def minus(self, counted: Tally, epoch: int, whole_rows: bool = True) -> Tally:
@@ -131,6 +153,13 @@ class Tally:
                     columns[name] = column.minus(counted.columns[name], epoch)
                 if whole_rows and columns[name].exceeds(left.class_rows):
                     raise ShortfallError
+            if counted.combinations.plan.axes:
+                cause = "their values never came together in their classes"
+                left = replace(
+                    left, combinations=self.combinations.minus(counted.combinations, self.epoch, epoch)
+                )
+            if counted.products.columns:
+                left = replace(left, products=self.products.minus(counted.products))
         except ShortfallError:
             raise InputError(
                 f"The model has not learnt all of these rows: {cause}. Nothing was changed."
@@ -143,9 +172,8 @@ class Tally:
             return self if tuple(labels) == self.labels else replace(self, labels=tuple(labels))
         columns = {name: column.reclassed(codes) for name, column in self.columns.items()}
         ids, late = self.ids.reclassed(codes), self.late.reclassed(codes)
-        return replace(
-            self, labels=tuple(labels), rows=self.rows.reclassed(codes), columns=columns, ids=ids, late=late
-        )
+        joint = self.combinations.reclassed(codes), self.products.reclassed(codes)
+        return Tally(tuple(labels), self.rows.reclassed(codes), columns, ids, late, self.epoch, *joint)
 
     def tidy(self, *sources: Tally) -> tuple[Tally, Codes]:
         """The tally as a model may keep it, and each class's new code. `sources` are the models that it came from.
@@ -159,7 +187,15 @@ class Tally:
         columns = {
             name: c.drop_leftovers().judge_codes() for name, c in tally.columns.items() if any(c.cells)
         }
-        tally, spelt = replace(tally, columns=columns), {name for s in sources for name in s.spelt}
+        tally = replace(
+            tally,
+            columns=columns,
+            combinations=tally.combinations.within(columns, tally.epoch),
+            products=tally.products.within(
+                {name for name, column in columns.items() if column.cells[NUMBER]}
+            ),
+        )
+        spelt = {name for source in sources for name in source.spelt}
         hidden = {
             name: column.hide_values(everywhere=name in spelt)
             for name, column in columns.items()

@@ -26,8 +26,11 @@ from deciban.scoring.weights import Accuracy, Weights
 from deciban.statistics.base import STATISTICS, Arrays
 from deciban.statistics.codes import CodeSketch
 from deciban.statistics.column import Column
+from deciban.statistics.combinations import Combinations
 from deciban.statistics.counts import Counts, Labelled, Storage, Sums
 from deciban.statistics.moments import Moments
+from deciban.statistics.plan import Plan
+from deciban.statistics.products import Products
 from deciban.statistics.sketch import Sketch
 from deciban.statistics.table import Names, Table
 from deciban.statistics.tally import Tally
@@ -54,6 +57,19 @@ class State(NamedTuple):
 def _pairs(mapping: Any) -> Any:
     """JSON's keys are strings, and labels need not be."""
     return [list(pair) for pair in mapping.items()] if isinstance(mapping, Mapping) else mapping
+
+
+def _keep_joint(tally: Tally, arrays: dict[str, Any]) -> dict[str, Any]:
+    """Add the arrays of what is counted across columns, if anything is, and describe them."""
+    if tally.combinations.plan == Plan():
+        return {}
+    parts: dict[str, Combinations | Products] = {
+        "combinations": tally.combinations,
+        "products": tally.products,
+    }
+    for name, statistic in parts.items():
+        arrays.update({f"{name}/{part}": array for part, array in statistic.to_arrays().items()})
+    return {name: statistic.describe() for name, statistic in parts.items()}
 
 
 def state_of(model: Model) -> State:
@@ -100,6 +116,7 @@ def state_of(model: Model) -> State:
             "suspicion": weights.suspicion,
             "limit": str(weights.sketch.limit),
         },
+        joint=_keep_joint(tally, state.arrays),
         calibration=model.calibration and model.calibration.to_json(),
         threshold=_pairs(model.threshold),
         coming_classes=list(model.coming_classes),
@@ -116,8 +133,8 @@ def _require(condition: object, what: str) -> None:
 def _check_smoothing(chosen: Mapping[str, Any]) -> Mapping[str, Any]:
     """Any name but these is a part of a date, with smoothing of its own."""
     for name, value in chosen.items():
-        if name in ("m", "unit", "width", "words"):
-            _require(0 < value < math.inf or (name, value) == ("width", 0), "smoothing")
+        if name in ("m", "unit", "width", "unseen", "words"):
+            _require(0 < value < math.inf or (name in ("width", "unseen") and value == 0), "smoothing")
         elif name == "usual":
             _require(math.isfinite(value), "smoothing")
         else:
@@ -238,6 +255,12 @@ def _model_from(
     )
     ids, late = statistic("ids", "counts"), statistic("late", "counts")
     model.tally = Tally(labels, statistic("rows", "sums"), columns, ids, late, int(header["epoch"]))
+    if joint := header["joint"]:
+        combinations = Combinations.from_arrays(joint["combinations"], groups["combinations"], len(labels))
+        products = Products.from_arrays(joint["products"], groups["products"], len(labels))
+        _require(combinations.plan.axes.keys() <= columns.keys(), "combinations")
+        _require(all("moments" in columns[name].statistics for name in products.columns), "products")
+        model.tally = replace(model.tally, combinations=combinations, products=products)
     _require(len(set(labels)) == len(labels) and model.tally.class_rows.all(), "classes")
     _require(0 <= model.tally.epoch < 2**20, "epoch")
     _check_statistics(model.tally, model.settings)

@@ -91,11 +91,10 @@ class Accumulator:
 def _least_rows(tally: Tally, size: float) -> float:
     """The lowest count at which the features of at least that many rows fit in `size` bytes."""
     sizes = np.zeros(2 * 1100 * _STEPS)  # a double lies between 2^-1100 and 2^1100
-    for column in tally.columns.values():
-        for counts in column.tables().values():
-            if len(table := counts.whole()):
-                ranks = np.log2(table.by_feature(table.values[:, 0])) * _STEPS + len(sizes) // 2
-                cells = np.bincount(ranks.astype(np.intp), np.diff(table.starts), len(sizes))
-                sizes += cells * (table.nbytes / len(table))
+    for counts in tally.list_counts():
+        if len(table := counts.whole()):
+            ranks = np.log2(table.by_feature(table.values[:, 0])) * _STEPS + len(sizes) // 2
+            cells = np.bincount(ranks.astype(np.intp), np.diff(table.starts), len(sizes))
+            sizes += cells * (table.nbytes / len(table))
     fitting = np.count_nonzero(np.cumsum(sizes[::-1]) <= size)
     return 2.0 ** max((len(sizes) // 2 - fitting) / _STEPS, -1000)

@@ -22,7 +22,10 @@ from deciban.schema.spec import ColumnSpec
 from deciban.scoring.scorer import refusing_long_texts, threads_for
 from deciban.statistics.codes import CodeSketch
 from deciban.statistics.column import Column
+from deciban.statistics.combinations import Combinations
 from deciban.statistics.counts import Labelled, Sums
+from deciban.statistics.plan import UNSUITED
+from deciban.statistics.products import Products
 from deciban.statistics.table import Table
 from deciban.statistics.tally import Tally
 
@@ -157,3 +160,16 @@ def count_rows(
     while len(parts) > 1:
         parts.append(parts.pop(0).plus(parts.pop(0), threads, flat=True))
     return parts[0]
+
+
+def count_joint(counted: Tally, rows: Examples, earlier: Tally, threads: int | None) -> Tally:
+    """The tally of some rows, with what is counted across their columns. It goes on from an `earlier` tally's."""
+    labelled, workers = Labelled(rows.codes, rows.weights, len(counted.labels)), thread_count(threads)
+    unsuited = {name for name, column in counted.columns.items() if column.spec.role in UNSUITED}
+    numbers = [name for name, column in counted.columns.items() if column.seen.numbers]
+    plan = earlier.combinations.plan.extend(rows.batch, unsuited, labelled.classes)
+    return replace(
+        counted,
+        combinations=Combinations.of(plan, rows.batch, labelled, workers),
+        products=Products.of(rows.batch, numbers, labelled, earlier.products, workers),
+    )

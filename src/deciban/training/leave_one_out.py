@@ -71,7 +71,7 @@ def _repeat_by_chance(scorer: Scorer, rows: Examples, hashes: Keys, copies: Floa
         by_chance |= equal[mixed].sum() >= MIXED_SHARE * equal[mixed | (equal > 1)].sum() and mixed.sum() > 1
     batch, codes = rows.batch.take(repeated), rows.codes[repeated]
     expected = scorer.tally.class_rows[codes]
-    for likelihood in scorer.ready_for(batch).values():
+    for likelihood in scorer.ready_for(batch, joint=False).values():
         if found := likelihood.take_from(batch):
             expected[found[1]] *= likelihood.chance(found[0], codes[found[1]])
         if expected.max() < LEAST_EXPECTED:
@@ -97,7 +97,7 @@ def leave_out(scorer: Scorer, rows: Examples, hashes: Keys, sketch: Sketch) -> D
     near = wordings.copies(hashes >> VARIANT_BITS, rows.codes)
     near = np.where(by_chance | (near > FEW_GROUPS * len(wordings.table) * left), left, near)
     groups = np.where(near > left, hashes >> VARIANT_BITS, hashes)
-    for likelihood in scorer.ready_for(rows.batch).values():
+    for likelihood in scorer.ready_for(rows.batch, joint=False).values():
         if likelihood.is_text and (found := likelihood.take_from(rows.batch)):
             held = Held(rows.codes, near).take(found[1])
             near[found[1]], shared = likelihood.find_copies(found[0], held)

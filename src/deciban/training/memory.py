@@ -23,6 +23,7 @@ from deciban.likelihoods.registry import build_likelihoods
 from deciban.likelihoods.views import SHORT_TEXT
 from deciban.schema.settings import Settings
 from deciban.scoring.weights import Layout
+from deciban.statistics.plan import CONJUNCTIONS, PAIRS
 from deciban.statistics.tally import Tally
 from deciban.training import machine
 from deciban.training.leave_one_out import RIVALS, STRANGERS
@@ -137,6 +138,9 @@ def _counting_costs(batch: Batch, settings: Settings) -> Positions:
             if settings.characters and not settings.plain:
                 costs += 3 * CELL * np.minimum(work, SHORT_TEXT) * (work < 4 * SHORT_TEXT)
         each += CELL // 4 if isinstance(cells, Numbers) else CELL
+    if settings.combines:
+        # Each combination may give the row a cell of its own.
+        each += min(len(batch.columns) * (len(batch.columns) - 1), PAIRS + CONJUNCTIONS) * CELL // 4
     return costs + each
 
 

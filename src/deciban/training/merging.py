@@ -43,7 +43,10 @@ def merge_settings(first: Settings, ours: Tally, second: Settings, theirs: Tally
             f"The models cannot be merged: column {quoted(name)} is ignored in one and used in the other."
         )
     merged = replace(
-        first, ignore=(*first.ignore, *second.ignore), format_1=first.format_1 or second.format_1
+        first,
+        ignore=(*first.ignore, *second.ignore),
+        format_1=first.format_1 or second.format_1,
+        interactions=first.interactions and second.interactions,
     )
     if first.likelihood == second.likelihood:
         return merged

@@ -10,13 +10,15 @@ import numpy as np
 from deciban.data.arrays import Floats, Mask
 from deciban.display import quoted
 from deciban.errors import InputError
+from deciban.likelihoods.base import JOINT
 from deciban.schema.settings import is_between
 from deciban.statistics.counts import VIEWS, Counts
 from deciban.statistics.table import SEEN
 from deciban.statistics.tally import Tally
 
-#: The other views repeat what the words say, many times over, so their features are worth less.
-_WORTH = {"pairs": 0.5, "gapped": 0.2, "grams": 0.1, "long_grams": 0.1}
+#: The other views repeat what the words say, and combinations what the columns say, so their features are worth less.
+_WORTH = {"pairs": 0.5, "gapped": 0.2, "grams": 0.1, "long_grams": 0.1, "combinations": 0.001}
+_COMBINED = JOINT, "combinations"
 
 
 def _worth(view: str, kind: str | None) -> float:
@@ -65,6 +67,7 @@ def prune(
         for view, t in c.tables().items()
         if view in (*VIEWS, "values")
     }
+    tables[_COMBINED] = tally.combinations.counts
     kept = {key: _common(counts, min_count, seen_since, spare) for key, counts in tables.items()}
     if max_features is not None and sum(int(mask.sum()) for mask in kept.values()) > max_features:
         worth = [
@@ -80,7 +83,9 @@ def prune(
         kept = dict(zip(tables, np.split(best, np.cumsum([len(part) for part in worth])[:-1]), strict=True))
     if all(mask.all() for mask in kept.values()):
         return tally
+    del tables[_COMBINED]
     for (name, view), counts in tables.items():
         smaller = counts.pruned(kept[name, view], tally.epoch + 1)
         columns[name] = replace(columns[name], statistics={**columns[name].statistics, view: smaller})
-    return replace(tally, columns=columns, epoch=tally.epoch + 1)
+    combinations = tally.combinations.pruned(kept[_COMBINED])
+    return replace(tally, columns=columns, combinations=combinations, epoch=tally.epoch + 1)

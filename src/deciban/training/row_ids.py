@@ -25,7 +25,7 @@ from deciban.schema.spec import ColumnSpec
 from deciban.statistics.counts import Counts
 from deciban.statistics.table import Table
 from deciban.statistics.tally import Tally
-from deciban.training.counting import count_rows
+from deciban.training.counting import count_joint, count_rows
 from deciban.training.fingerprints import fingerprint, hash_as_written, hash_content, match_fingerprints
 
 _EPOCH = 2.0**32
@@ -185,9 +185,9 @@ def subtract(tally: Tally, learnt: Learnt, settings: Settings, threads: int | No
         tally = replace(tally, ids=tally.ids.minus(_id_cells(rows, stamps)))
     for epoch in np.unique(epochs).tolist():
         part = rows.take(np.flatnonzero(epochs == epoch))
-        tally = tally.minus(
-            count_rows(part, tally.labels, specs, settings, threads), epoch, not settings.format_1
-        )
+        counted = count_rows(part, tally.labels, specs, settings, threads)
+        counted = count_joint(counted, part, tally, threads) if settings.combines else counted
+        tally = tally.minus(counted, epoch, not settings.format_1)
     if (
         stamps is None
         and (tally.ids.totals.by_class(len(tally.labels)) > tally.class_rows * (1 + 1e-9)).any()

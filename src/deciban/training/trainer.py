@@ -29,7 +29,7 @@ from deciban.statistics.sketch import NO_LIMIT, SAMPLE_ROWS
 from deciban.statistics.tally import Tally
 from deciban.training import examples, row_ids
 from deciban.training.accumulator import Accumulator
-from deciban.training.counting import count_rows
+from deciban.training.counting import count_joint, count_rows
 from deciban.training.memory import Budget
 from deciban.training.sample import Sample
 
@@ -123,6 +123,9 @@ class Trainer:
             return
         counted = count_rows(rows, self.labels, self.schema.specs, self.settings, self.threads)
         counted = self._review(counted, len(rows))
+        if self.settings.combines and not self._tuning:
+            latest = self.counts.tallies[-1] if self.counts.tallies else self._base
+            counted = count_joint(counted, rows, latest, self.threads)
         if not self._tuning:
             # Without ids, rows are told apart after a prune by an entry each, for which a budget has no room.
             epoch = max(self._base.epoch, self.counts.epoch)

@@ -8,6 +8,7 @@ import numpy as np
 
 from deciban.data.arrays import Floats, Mask
 from deciban.errors import InputError
+from deciban.likelihoods.base import JOINT
 from deciban.likelihoods.registry import build_likelihoods
 from deciban.likelihoods.views import Views
 from deciban.schema.settings import Settings
@@ -45,7 +46,7 @@ def _choose_smoothing(weights: Weights, tally: Tally, settings: Settings) -> Wei
     """With each column's smoothing chosen again if its counts have changed by a twentieth."""
     smoothing = {}
     for block, likelihood in build_likelihoods(tally, settings).items():
-        cells = tally.columns[likelihood.column].seen.filled
+        cells = tally.class_rows.sum() if block[0] == JOINT else tally.columns[block[0]].seen.filled
         chosen = weights.smoothing.get(block)
         fresh = chosen is not None and abs(cells - chosen[0]) <= 0.05 * chosen[0]
         if settings.format_1 and chosen and "words" not in chosen[1] and isinstance(likelihood, Views):
@@ -168,7 +169,7 @@ def _fit(
         fair = fair._replace(row_weights=fair.row_weights * (late[codes] == 0))
         weights = replace(weights, suspicion=fairness.suspicion_after(weights.suspicion, fair, earlier.point))
         if late[codes].any():
-            earlier = earlier.at(newton.lowest(earlier, layout.start, layout.bounded))
+            earlier = earlier.at(newton.lowest(earlier, layout.centre, layout.bounded))
             weights = _adopt(replace(weights, balance=balance), layout, earlier)
         if weights.suspicion > fairness.SUSPECT:
             influence = weights.influence.copy()
@@ -188,7 +189,7 @@ def _fit(
 
     # Evidence from smaller counts goes stale, so earlier rows fade.
     fade = (rows_before / (rows_before + (total - rows_before) * admitted.sum() / offered.sum())) ** 3
-    loss = newton.fit(problem, earlier.times(fade), layout.start, layout.bounded, scorer.threads)
+    loss = newton.fit(problem, earlier.times(fade), layout.centre, layout.bounded, scorer.threads)
     influence = np.where(weights.influence < 0, PICKED, fade * weights.influence)
     influence[at[at >= 0]] = influence[at[at >= 0]].clip(0) + problem.row_weights[at >= 0]
     mass, balance = fade * weights.mass_for(classes) + admitted, fade * balance + admitted
@@ -251,7 +252,7 @@ def after_forgetting(
         influence[at[at >= 0]] -= parts[at >= 0]
         balance = np.minimum(weights.balance_for(len(mass)), mass)
         weights = replace(weights, mass=mass, balance=balance, influence=influence)
-        weights = _adopt(weights, layout, loss.at(newton.lowest(loss, layout.start, layout.bounded)))
+        weights = _adopt(weights, layout, loss.at(newton.lowest(loss, layout.centre, layout.bounded)))
     return _choose_smoothing(weights.without(sample.sketch), after, settings)
 
 
@@ -265,7 +266,7 @@ def after_pruning(weights: Weights, before: Tally, after: Tally, settings: Setti
     layout = Layout(build_likelihoods(after, settings), len(after.labels))
     kept = np.ones(len(layout.start))
     for (name, _), place in layout.places.items():
-        if after.kinds[name] == "text" and place.stop - place.start > 1:
+        if after.kinds.get(name) == "text" and place.stop - place.start > 1:
             was, left = (
                 sum(
                     c.totals.by_class(0).sum()
@@ -316,5 +317,5 @@ def after_merging(parts: list[tuple[Weights, float]], tally: Tally, settings: Se
     return _adopt(
         _choose_smoothing(merged, tally, settings),
         layout,
-        loss.at(newton.lowest(loss, layout.start, layout.bounded)),
+        loss.at(newton.lowest(loss, layout.centre, layout.bounded)),
     )

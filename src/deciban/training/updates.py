@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deciban.data.labels import codes_in
+from deciban.errors import InputError
 from deciban.likelihoods.registry import build_schema
 from deciban.schema.settings import Settings
 from deciban.scoring.familiarity import Reference
@@ -67,6 +68,10 @@ def learn(
         if not counted.class_rows.any():
             return state, Sample
         merge_settings(settings, state.tally, trainer.settings, counted)
+        if settings.combines != trainer.settings.combines:
+            raise InputError(
+                "The model's setting of interactions changed while these rows were read. Try again."
+            )
         # Each new feature brings in its page of a file, with a hundred others.
         trainer.budget.check(
             (1 + WORKING) * min(trainer.budget.stored, 100 * counted.nbytes) + WORKING * counted.nbytes
@@ -107,6 +112,7 @@ def merge(parts: Sequence[tuple[State, Settings]], threads: int | None) -> tuple
     for (other, _), theirs in parts[1:]:
         settings = merge_settings(settings, tally, theirs, other)
         tally = tally.plus(other, threads)
+    tally = tally if settings.combines else tally.without_joint()
     tally, weights = tally.tidy(*(state.tally for state, _ in parts))[0], Weights()
     if settings.fits_weights:
         shares = [

@@ -1,0 +1,1 @@
+"""The loops for columns in combination."""

@@ -1,0 +1,13 @@
+import numpy as np
+from numpy.typing import NDArray
+
+_Keys = NDArray[np.uint64]
+
+OTHERS: np.uint64
+UNKNOWN: int
+COARSEST: tuple[int, int]
+
+def keys_of(values: NDArray[np.float64], others: _Keys) -> _Keys: ...
+def coarsen(keys: _Keys, grid: tuple[int, int], most: tuple[int, int]) -> tuple[_Keys, tuple[int, int]]: ...
+def place(cells: _Keys, keys: _Keys, level: int, dropped: int, nearest: bool) -> NDArray[np.uint8]: ...
+def spans(keys: _Keys, level: int, dropped: int) -> NDArray[np.float64]: ...

@@ -1,0 +1,191 @@
+"""Pairs and conjunctions of columns. For a cell that k_c rows of class c and k in all are in,
+
+    evidence = log((k_c / q_c + m) / (k + m))
+
+where q_c is what the class's share of the cell was expected to be. Each combination is one channel.
+"""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deciban.data.arrays import Codes, Floats, Mask, Positions
+from deciban.data.batch import Batch
+from deciban.kernels.joint import combinations as kernel
+from deciban.likelihoods.base import JOINT, Block, Held, Joint, Scores, Term, Working
+from deciban.likelihoods.joint.names import SlotNames
+from deciban.likelihoods.registry import register_joint
+from deciban.schema.settings import Settings
+from deciban.statistics.axes import Slots
+from deciban.statistics.combinations import Combinations
+from deciban.statistics.plan import Combination, hash_names
+from deciban.statistics.tally import Tally
+
+#: The blur of a pair's counts, as a share of the range of ranks, with so many rows. It narrows with more of them.
+BLUR, BLUR_ROWS, NARROWING = 0.05, 5000, 1 / 6
+#: The m of each column by itself, from which a pair's expected shares are made.
+SINGLE_M = 2.0
+
+
+def _list_usable(tally: Tally) -> set[str]:
+    """The columns of numbers, and of values that repeat. Any other would only tell the training rows apart."""
+    usable = set()
+    for name, axis in tally.combinations.plan.axes.items():
+        if tally.kinds.get(name) not in ("text", "identifier"):
+            sizes = tally.columns[name].statistics.get("strings")
+            if sizes is None or axis.strings <= max(sizes.table.values[:, 0].sum() / 2, 1):
+                usable.add(name)
+    return usable
+
+
+@dataclass(frozen=True, eq=False)
+class Combined(Joint):
+    #: The combinations that give evidence, as places in the plan's list.
+    chosen: tuple[int, ...] = ()
+
+    is_conjunction: ClassVar[bool]
+    #: Most combinations are noise, so their weights are drawn towards 0 this much more firmly than a column's.
+    firmness: ClassVar[float]
+    doubt = 0.75
+
+    @classmethod
+    def build(cls, tally: Tally, settings: Settings) -> Self | None:
+        plan, chosen = tally.combinations.plan, dict[frozenset[str], int]()
+        usable = _list_usable(tally) if plan.combinations else set()
+        constant = {name for name, axis in plan.axes.items() if len(axis.keys) < 2}
+        for at, each in enumerate(plan.combinations):
+            if each.is_conjunction == cls.is_conjunction and usable.issuperset(each.columns):
+                chosen.setdefault(frozenset(each.columns) - constant, at)
+        if not (
+            places := tuple(at for columns, at in chosen.items() if len(columns) >= 2 + cls.is_conjunction)
+        ):
+            return None
+        statistics = {"combinations": tally.combinations, "columns": tally.columns}
+        return cls(JOINT, statistics, settings, tally.class_rows, chosen=places)
+
+    @property
+    def counted(self) -> Combinations:
+        return self.statistics["combinations"]
+
+    @cached_property
+    def combinations(self) -> list[Combination]:
+        return [self.counted.plan.combinations[at] for at in self.chosen]
+
+    @cached_property
+    def numbers(self) -> Positions:
+        """The numbers that the table has them under."""
+        return np.array(self.chosen) + len(self.counted.plan.axes)
+
+    @cached_property
+    def blocks(self) -> dict[Block, int]:
+        """Each weight is named for its own combination, so it outlasts any change to the others."""
+        hashes = hash_names([repr(each.identity) for each in self.combinations])
+        return {(JOINT, f"{key >> 16:x}"): 1 for key in hashes.tolist()}
+
+    @cached_property
+    def names(self) -> dict[str, SlotNames]:
+        columns = self.statistics["columns"]
+        return {name: SlotNames(axis, columns[name]) for name, axis in self.counted.plan.axes.items()}
+
+    @cached_property
+    @abstractmethod
+    def evidence(self) -> kernel.Evidence: ...
+
+    @property
+    def scale(self) -> float:
+        """The factor on every channel. Smaller channels need larger weights, which the fit resists."""
+        return self.firmness**-0.5
+
+    def ready_for(self, cells: Batch) -> Self:
+        _ = self.evidence
+        return self
+
+    def _place(self, batch: Batch) -> Slots:
+        return self.counted.plan.place(batch, nearest=True)
+
+    def weighted(self, cells: Batch, weights: Floats, held: Held | None = None) -> Scores:
+        if not weights.any():
+            return self.say_nothing(cells)
+        logs = self.evidence.scores(self._place(cells), self.scale * weights, *(held or ())[:2])
+        return Scores(logs, np.zeros(cells.size, bool))
+
+    def channels(self, cells: Batch, held: Held, candidates: Codes) -> tuple[NDArray[np.float32], Mask]:
+        found = self.evidence.channels(self._place(cells), candidates, self.scale, held.codes, held.copies)
+        return found, np.zeros(cells.size, bool)
+
+    def explain_weighted(self, cells: Batch, weights: Floats) -> Working:
+        slots, plan, terms = self._place(cells), self.counted.plan, []
+        names = {
+            name: self.names[name].describe_cell(cells.columns[name], slot)
+            for (name, axis), slot in zip(plan.axes.items(), slots[:, 0].tolist(), strict=True)
+            if slot < len(axis.keys) > 1
+        }
+        for at in np.flatnonzero(weights).tolist():
+            if (logs := self.scale * weights[at] * self.evidence.terms(slots, at)[0]).any():
+                own = tuple(
+                    name for name in cells.columns if name in names and name in self.combinations[at].columns
+                )
+                first, *others = (names[name] for name in own)
+                terms.append(Term("", f"{first} with {_join(others)}", self.name, logs, columns=own))
+        return Working(terms, [])
+
+
+def _join(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+@register_joint
+class Pairs(Combined):
+    """What two columns say together, beyond what each says alone. Counts are shared with neighbouring ranges."""
+
+    name = "pair"
+    is_conjunction = False
+    firmness = 30.0
+
+    def _find_ranks(self) -> Floats:
+        """Where each slot lies, in widths of the blur. Only numbers lie near each other."""
+        axes, rows = self.counted.plan.axes.values(), self.counted.slot_rows
+        slots = np.arange(rows.shape[1])
+        is_number = slots < np.array([axis.numbers for axis in axes])[:, None]
+        # With roots, a value that most rows have does not crowd all the others together.
+        sizes = np.sqrt(rows) * is_number
+        ranks = (sizes.cumsum(axis=1) - sizes / 2) / np.maximum(sizes.sum(axis=1, keepdims=True), 1e-300)
+        width = BLUR * (BLUR_ROWS * self.unit / self.class_rows.sum()) ** NARROWING
+        return np.where(is_number, ranks / width, -10.0 * (1 + slots))
+
+    @cached_property
+    def evidence(self) -> kernel.Evidence:
+        counted, m = self.counted, (3 + math.sqrt(self.classes)) * self.alpha
+        return kernel.Pairs(
+            counted.plan.digits,
+            self.numbers,
+            counted.table,
+            self.classes,
+            self.unit,
+            m,
+            SINGLE_M,
+            self._find_ranks(),
+        )
+
+
+@register_joint
+class Conjunctions(Combined):
+    """Three columns or more, against the classes' shares of all rows. They find the rules that a label follows."""
+
+    name = "conjunction"
+    is_conjunction = True
+    firmness = 60.0
+
+    @cached_property
+    def evidence(self) -> kernel.Evidence:
+        counted, m = self.counted, 0.5 * math.sqrt(self.classes) * self.alpha
+        return kernel.Conjunctions(
+            counted.plan.digits, self.numbers, counted.table, self.class_rows, self.unit, m
+        )
