@@ -14,6 +14,7 @@ from deciban.errors import InputError
 from deciban.model import Model
 from deciban.scoring.decisions import Costs, Decision, Threshold
 from deciban.scoring.explanation import Explanation
+from deciban.scoring.pairs import HeatMap
 from deciban.scoring.predicting import undefined_error
 
 
@@ -161,7 +162,7 @@ class Answering(Estimator):
         Parameters
         ----------
         top : int, default=10
-            How many features to list for each class, or for a search.
+            How many pairs of columns to list, and how many features for each class or for a search.
         search : str, default=None
             List the features that begin with this, in place of the most telling.
         everything : bool, default=False
@@ -170,7 +171,8 @@ class Answering(Estimator):
         Returns
         -------
         dict
-            With "rows", "classes", "columns", "kinds" and "features"; then "weights" and "telling", or "found".
+            With "rows", "classes", "columns", "kinds" and "features"; then "weights", "pairs" and "telling",
+            or "found".
 
         Examples
         --------
@@ -181,3 +183,31 @@ class Answering(Estimator):
         if not isinstance(top, int | np.integer) or top < 0 or not isinstance(search, str | None):
             raise InputError(f"top must be 0 or more, and search a string; got {top!r} and {search!r}.")
         return self._whole().inspect(top, search, None if everything else 20)
+
+    def heat_map(self, first: str, second: str, limit: int = 12) -> HeatMap:
+        """What the model has counted of two columns together. `inspect` lists the pairs that matter.
+
+        Parameters
+        ----------
+        first, second : str
+            The columns.
+        limit : int, default=12
+            The most values, or ranges of numbers, to give for each.
+
+        Returns
+        -------
+        HeatMap
+            With the `columns`, the names of their `values`, and the `classes`. Its `counts` of training rows, and the
+            `log_odds` that the pair adds, are arrays of shape (first values, second values, classes).
+
+        Examples
+        --------
+        >>> rows = [{"door": door, "alarm": alarm} for door in (0, 1) for alarm in (0, 1)] * 10
+        >>> toy = Classifier().fit(rows, ["calm", "odd", "odd", "calm"] * 10)
+        >>> toy.inspect()["pairs"][0]["columns"]
+        ['door', 'alarm']
+        >>> toy.heat_map("door", "alarm").counts[:, :, 1].tolist()
+        [[0.0, 10.0], [10.0, 0.0]]
+        """
+        with self._reading() as model:
+            return model.heat_map(first, second, limit)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from deciban.cli import console
 from deciban.cli.console import Styled
 from deciban.display import DECIBANS, percent
-from deciban.scoring.explanation import Explanation
+from deciban.scoring.explanation import Explanation, Part
 
 #: Told apart under the common kinds of colour blindness. The arrows carry the meaning without them.
 FOR, AGAINST = "cyan", "yellow"
@@ -38,7 +39,25 @@ def draw(explanation: Explanation, limit: int | None = STEPS, columns: bool | No
     steps = [Step("prior", explanation.prior, True), *_list_steps(explanation, limit, columns)]
     console.say()
     _show_chart(steps, str(explanation.label), str(explanation.against))
+    _show_combinations(explanation.combinations if limit is None else explanation.strongest_combinations)
     _show_unknown(explanation.unknown, limit)
+
+
+def _show_combinations(parts: Sequence[Part]) -> None:
+    if parts:
+        console.say()
+        console.say("Of which, in combination:")
+    for part in parts:
+        first, *rest = textwrap.wrap(part.text, max(console.width() - 20, 20))
+        console.say(
+            Styled(
+                f"{factor(part.log_odds):>9}{decibans(part.log_odds):>7}",
+                FOR if part.log_odds > 0 else AGAINST,
+            ),
+            f"  {first}",
+        )
+        for line in rest:
+            console.say(" " * 18 + line)
 
 
 def _show_verdict(explanation: Explanation) -> None:

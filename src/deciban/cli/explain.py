@@ -27,7 +27,9 @@ from deciban.readers.options import Options
 @inline.row_options
 @click.option("--row", "number", type=options.POSITIVE_WHOLE, metavar="N", help="Which row of FILE, from 1.")
 @click.option("--against", metavar="CLASS", help="The class to compare with, if not the runner-up.")
-@click.option("--all", "everything", is_flag=True, help="Draw every word of a long text, in reading order.")
+@click.option(
+    "--all", "everything", is_flag=True, help="Draw every word, in reading order, and every combination."
+)
 @options.adjusting_options
 @options.json_option
 @options.reading_options

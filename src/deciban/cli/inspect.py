@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,22 +18,38 @@ from deciban.writers.jsontext import key_of
 
 #: How many classes are shown without --all.
 _CLASSES = 20
+#: More values than any column of a pair has, and the rows that make a cell of its heat map worth shading.
+_ALL_VALUES, _FEW_ROWS = 256, 10
 
 
-@manual.verb("inspect", "tickets.model", "tickets.model --search refund")
+@manual.verb("inspect", "tickets.model", "tickets.model --search refund", "loans.model --pair age income")
 @options.model_argument
 @click.option(
     "--top", type=options.WHOLE, default=10, metavar="N", help="How many features to show. Default: 10."
 )
 @click.option("--search", "query", metavar="TEXT", help="Show the features that match, with their counts.")
-@click.option("--all", "everything", is_flag=True, help="List every class and column, however many.")
+@click.option("--pair", nargs=2, metavar="COLUMN COLUMN", help="Show a heat map of two columns together.")
+@click.option("--all", "everything", is_flag=True, help="List every class, column and value, however many.")
 @options.json_option
-def command(model_path: str, top: int, query: str | None, everything: bool, as_json: bool) -> None:
-    """Show a model's columns and classes, and each class's most telling features.
+def command(
+    model_path: str,
+    top: int,
+    query: str | None,
+    pair: tuple[str, str] | None,
+    everything: bool,
+    as_json: bool,
+) -> None:
+    """Show a model's columns, classes, strongest pairs and telling features.
 
-    A feature's ratio is how many times more often the rows of that class hold it than other rows do.
+    A feature's ratio is how many times more often the rows of that class hold it than other rows do. A
+    pair's decibans are how far it moves the odds of a typical row, beyond what its columns say alone.
     """
+    if pair and query is not None:
+        raise click.UsageError("Give --pair or --search, not both.")
     model = store.load(model_path)
+    if pair:
+        _show_heat_map(model, pair, everything, as_json)
+        return
     if as_json:
         console.say_json(model.inspect(top, query, None if everything else _CLASSES))
         return
@@ -49,6 +66,12 @@ def command(model_path: str, top: int, query: str | None, everything: bool, as_j
     has_weights = len(weights) > 1 and not model.settings.plain
     summary.show_columns(model, weights if has_weights else None, limit and 40)
     summary.show_classes(model, limit)
+    if pairs := model.pairs(top):
+        console.heading("Pairs that matter")
+        rows = [
+            [*(console.clip(name, 30) for name in each.columns), f"{each.decibans:.2f}"] for each in pairs
+        ]
+        console.table(rows, ["column", "with", "decibans"], "llr")
     for label in shown:
         if telling.get(label):
             _show_telling(model, label, telling[label])
@@ -63,6 +86,7 @@ def _show_overview(model: Model, path: str) -> None:
         "label column": model.settings.label_column,
         "alpha": None if settings.alpha is None else f"{settings.alpha:g}",
         "ngrams": settings.ngrams,
+        "interactions": "off" if settings.fits_weights and not settings.interactions else None,
         "priors": _format_probabilities(settings.priors),
         "threshold": _format_probabilities(model.threshold),
         "calibration": model.calibration and model.calibration.method,
@@ -95,6 +119,45 @@ def _show_telling(model: Model, label: Any, features: Sequence[Feature]) -> None
         for feature in features
     ]
     console.table(rows, ["feature", "ratio", "rows", "other rows"], "lrrr")
+
+
+def _show_heat_map(model: Model, pair: tuple[str, str], everything: bool, as_json: bool) -> None:
+    """Each cell shows the share of the rarer of two classes, or else its commonest class."""
+    if as_json:
+        console.say_json(
+            (model.heat_map(*pair, _ALL_VALUES) if everything else model.heat_map(*pair)).to_dict()
+        )
+        return
+    found = model.heat_map(*pair, _ALL_VALUES if everything else min(max((console.width() - 22) // 9, 2), 12))
+    rarer = int(found.counts.sum(axis=(0, 1)).argmin()) if len(found.classes) == 2 else None
+    what = "The commonest class" if rarer is None else f"The share of {found.classes[rarer]}"
+    console.paragraph(f"{what} among the training rows, by {pair[0]} (down) and {pair[1]} (across).")
+    console.say()
+    size = 16 if everything else min((console.width() - 22) // len(found.values[1]) - 2, 20)
+    # A name that is too long for its column goes on a second line.
+    titles = [[*textwrap.wrap(name, size, max_lines=2, placeholder="~"), "", ""] for name in found.values[1]]
+    rows: list[list[console.Cell]] = [
+        ["", *(Styled(title[line], dim=True) for title in titles)]
+        for line in range(2)
+        if any(t[line] for t in titles)
+    ]
+    for name, line in zip(found.values[0], found.counts, strict=True):
+        rows.append(
+            [console.clip(name, 18), *(_draw_cell(counts, found.classes, rarer, size) for counts in line)]
+        )
+    console.table(rows)
+    console.say()
+    console.paragraph(f"A darker cell has a larger share. One with under {_FEW_ROWS} rows is in brackets.")
+
+
+def _draw_cell(counts: Any, classes: Sequence[Any], shown: int | None, size: int) -> console.Cell:
+    if not counts.any():
+        return ""
+    share = counts[counts.argmax() if shown is None else shown] / counts.sum()
+    text = console.clip(str(classes[counts.argmax()]), size - 2) if shown is None else f"{share:.0%}"
+    if counts.sum() < _FEW_ROWS:
+        return Styled(f"({text})", dim=True)
+    return [Styled(console.glyph("·░▒▓█", ".:+*#")[min(int(5 * share), 4)], drawing.FOR), f" {text}"]
 
 
 def _show_matches(model: Model, features: Sequence[Feature], query: str) -> None:

@@ -16,6 +16,7 @@ from deciban.kernels.alphabet import normalise
 from deciban.likelihoods.registry import build_schema, choose_name
 from deciban.schema.matching import Schema
 from deciban.scoring.decisions import place_of
+from deciban.scoring.pairs import HeatMap, Pair, make_heat_map, rank_pairs
 from deciban.scoring.predicting import Predicting
 from deciban.statistics.counts import Counts
 
@@ -165,6 +166,7 @@ class Inspecting(Predicting):
         return {
             **found,
             "weights": self.column_weights() if len(names) > 1 else {},
+            "pairs": [pair.to_dict() for pair in self.pairs(top)],
             "telling": {name_of[label]: [*map(describe, features)] for label, features in telling.items()},
         }
 
@@ -172,6 +174,14 @@ class Inspecting(Predicting):
         """Each column's weight: 1 in plain mode. For several channels, the mean of those above 0."""
         weights = {name: self.scorer.weights[self.scorer.main[name].block] for name in self.tally.used}
         return {name: float(own.sum() / max(np.count_nonzero(own), 1)) for name, own in weights.items()}
+
+    def pairs(self, limit: int | None = 10) -> list[Pair]:
+        """The pairs of columns that say most together, beyond what each says alone."""
+        return rank_pairs(self.scorer)[:limit] if len(self.classes) > 1 else []
+
+    def heat_map(self, first: str, second: str, limit: int = 12) -> HeatMap:
+        """The counts and the evidence of a pair of columns, with at most `limit` values or ranges of each."""
+        return make_heat_map(self.scorer, first, second, limit)
 
     def telling(
         self, limit: int = 10, classes: Sequence[Label] | None = None, column: str | None = None

@@ -149,6 +149,22 @@ class Pairs(Combined):
     is_conjunction = False
     firmness = 30.0
 
+    def read_grid(self, at: int, weight: float) -> tuple[Floats, Floats]:
+        """The counts of one pair and its weighted evidence, as [first slots, second slots, classes]."""
+        counted, columns = self.counted, self.combinations[at].columns
+        height, width = (len(counted.plan.axes[name].keys) for name in columns)
+        slots = np.zeros((len(counted.plan.axes), height * width), np.uint8)
+        slots[[counted.plan.places[name] for name in columns]] = np.indices((height, width)).reshape(2, -1)
+        own, counts = (
+            counted.find_cells(self.numbers[at], self.numbers[at] + 1),
+            np.zeros((height + 1, width + 1, self.classes)),
+        )
+        places = counted.table.keys[own].astype(np.uint32), counted.table.classes[own]
+        counts.reshape(-1, self.classes)[places] = counted.table.values[own, 0]
+        return counts[:-1, :-1], self.scale * weight * self.evidence.terms(slots, at).reshape(
+            height, width, -1
+        )
+
     def _find_ranks(self) -> Floats:
         """Where each slot lies, in widths of the blur. Only numbers lie near each other."""
         axes, rows = self.counted.plan.axes.values(), self.counted.slot_rows

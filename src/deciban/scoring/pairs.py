@@ -1,0 +1,121 @@
+"""Which pairs of columns matter together, and what one pair has counted."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from deciban.data.arrays import Floats, Positions
+from deciban.data.labels import Label
+from deciban.display import DECIBANS, listed, quoted
+from deciban.errors import InputError
+from deciban.likelihoods.joint.combinations import Pairs
+from deciban.scoring.scorer import Scorer
+
+
+class Pair(NamedTuple):
+    """Two columns, and what they say together beyond what each says alone."""
+
+    columns: tuple[str, str]
+    #: How far that moves the odds of a training row's own class, on average.
+    decibans: float
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"columns": list(self.columns), "decibans": self.decibans}
+
+
+class HeatMap(NamedTuple):
+    """A pair's cells. The arrays are [values of the first column, values of the second, classes]."""
+
+    columns: tuple[str, str]
+    #: The names of each column's values or ranges.
+    values: tuple[list[str], list[str]]
+    classes: list[Label]
+    #: The training rows of each class.
+    counts: Floats
+    #: What the pair adds to each class's log odds against the mean of the others, averaged over the cell's rows.
+    log_odds: Floats
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `deciban inspect --pair --json` prints it."""
+        names = {"columns": list(self.columns), "values": list(self.values), "classes": self.classes}
+        return {**names, "counts": self.counts.tolist(), "log_odds": self.log_odds.tolist()}
+
+
+def _find_likelihood(scorer: Scorer) -> Pairs | None:
+    return next((each for each in scorer.likelihoods.values() if isinstance(each, Pairs)), None)
+
+
+def _read(scorer: Scorer, pairs: Pairs, at: int) -> tuple[Floats, Floats]:
+    """The counts and the log odds in every cell of one pair."""
+    counts, logs = pairs.read_grid(at, scorer.weights[pairs.block][at])
+    return counts, logs - (logs.sum(axis=2, keepdims=True) - logs) / (pairs.classes - 1)
+
+
+def rank_pairs(scorer: Scorer) -> list[Pair]:
+    """Those that have any weight, strongest first."""
+    if (pairs := _find_likelihood(scorer)) is None:
+        return []
+    found, places = [], {name: at for at, name in enumerate(scorer.tally.columns)}
+    for at in np.flatnonzero(scorer.weights[pairs.block]).tolist():
+        counts, log_odds = _read(scorer, pairs, at)
+        first, second = sorted(pairs.combinations[at].columns, key=places.__getitem__)
+        strength = (counts * np.abs(log_odds)).sum() / pairs.class_rows.sum()
+        found.append(Pair((first, second), DECIBANS * float(strength)))
+    return sorted((pair for pair in found if pair.decibans), key=lambda pair: -pair.decibans)
+
+
+def _group_slots(pairs: Pairs, column: str, limit: int) -> tuple[list[Positions], list[str]]:
+    """Numbers in order, in runs of about equal rows. Then the other values, commonest first, with the rest as one."""
+    plan, names = pairs.counted.plan, pairs.names[column]
+    axis = plan.axes[column]
+    rows = pairs.counted.slot_rows[plan.places[column], : len(axis.keys)]
+    others = axis.numbers + np.argsort(-rows[axis.numbers :], kind="stable")
+    room = min(max(limit - len(others), limit // 2), axis.numbers)
+    starts = np.arange(axis.numbers)
+    if room < axis.numbers:
+        sizes = np.sqrt(rows[: axis.numbers])
+        starts = np.unique(
+            ((sizes.cumsum() - sizes / 2) / sizes.sum() * room).astype(int), return_index=True
+        )[1]
+    groups = [np.arange(start, stop) for start, stop in pairwise([*starts.tolist(), axis.numbers])]
+    shown = len(others) if len(groups) + len(others) <= limit else limit - len(groups) - 1
+    groups += [others[at : at + 1] for at in range(shown)]
+    titles = [names.describe(int(group[0]), int(group[-1])) for group in groups]
+    if len(rest := others[shown:]):
+        return [*groups, rest], [*titles, f"({len(rest)} others)"]
+    return groups, titles
+
+
+def make_heat_map(scorer: Scorer, first: str, second: str, limit: int) -> HeatMap:
+    """With at most `limit` values of each column."""
+    if not isinstance(limit, int | np.integer) or limit < 2:
+        raise InputError(f"limit must be a whole number, 2 or more; got {quoted(limit)}.")
+    for name in (first, second):
+        if not isinstance(name, str) or name not in scorer.main:
+            raise InputError(
+                f"The model does not use a column {quoted(name)}; it uses {listed(scorer.main)}."
+            )
+    pairs = _find_likelihood(scorer)
+    counted = [set(each.columns) for each in pairs.combinations] if pairs else []
+    if pairs is None or {first, second} not in counted:
+        cause = (
+            "Text, constant columns and values that mostly differ are never paired, and a wide table has only some "
+            "of its pairs."
+            if scorer.settings.combines
+            else "It was trained without interactions."
+        )
+        raise InputError(f"The model has no counts of {quoted(first)} with {quoted(second)}. {cause}")
+    at = counted.index({first, second})
+    counts, log_odds = _read(scorer, pairs, at)
+    grids = np.array([counts, log_odds * counts.sum(axis=2, keepdims=True)])[..., scorer.order]
+    grids = grids if pairs.combinations[at].columns[0] == first else grids.swapaxes(1, 2)
+    (down, down_names), (across, across_names) = (
+        _group_slots(pairs, name, limit) for name in (first, second)
+    )
+    for side, groups in ((1, down), (2, across)):
+        grids = np.stack([grids.take(group, side).sum(axis=side) for group in groups], side)
+    rows = np.maximum(grids[0].sum(axis=2, keepdims=True), 1e-300)
+    return HeatMap((first, second), (down_names, across_names), scorer.classes, grids[0], grids[1] / rows)
