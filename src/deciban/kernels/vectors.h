@@ -115,6 +115,15 @@ WIDE_IF_POSSIBLE static void find_lifts(
         }
 }
 
+/* products *= factors, within limits that keep any number of positive factors from giving 0 or infinity. */
+WIDE_IF_POSSIBLE static void multiply_by(double *__restrict products, const double *__restrict factors, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        double product = products[i] * factors[i];
+        product = product > 1e-100 ? product : 1e-100;
+        products[i] = product < 1e100 ? product : 1e100;
+    }
+}
+
 /* sums += factor * terms */
 WIDE_IF_POSSIBLE static void add_multiple(double *__restrict sums, double factor, const double *__restrict terms, size_t count) {
     for (size_t i = 0; i < count; i++) sums[i] += factor * terms[i];

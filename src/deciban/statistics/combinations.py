@@ -51,20 +51,21 @@ class Combinations:
         """Where the table has these of the plan's axes and combinations."""
         return slice(*self.table.keys.searchsorted(np.array([first, stop], np.uint64) << _CELL_BITS))
 
+    def count_slots(self, classes: int) -> Floats:
+        """The counts of each axis by itself, as [axes, slots, classes]."""
+        axes, table, own = self.plan.axes, self.table, self.find_cells(0, len(self.plan.axes))
+        counts = np.zeros(
+            (len(axes), max((len(axis.keys) for axis in axes.values()), default=0) + 1, classes)
+        )
+        keys = table.keys[own]
+        counts[keys >> _CELL_BITS, keys.astype(np.uint32), table.classes[own]] = table.values[own, 0]
+        return counts
+
     @cached_property
     def slot_rows(self) -> Floats:
         """The weight of the rows in each slot, as [axes, slots]."""
-        axes, own = self.plan.axes, self.find_cells(0, len(self.plan.axes))
-        width, keys = (
-            max((len(axis.keys) for axis in axes.values()), default=0) + 1,
-            self.table.keys[own].view(np.int64),
-        )
-        places = (keys >> 32) * width + keys.astype(np.int32)
-        return (
-            np.bincount(places, self.table.values[own, 0], len(axes) * width)
-            .reshape(-1, width)
-            .astype(np.float64)
-        )
+        classes = self.table.classes[self.find_cells(0, len(self.plan.axes))]
+        return self.count_slots(int(classes.max(initial=0)) + 1).sum(axis=2)
 
     def _recode(self, plan: Plan, epoch: int) -> Table:
         """The table under a plan that is no finer, in a tally that has been pruned so often."""

@@ -36,7 +36,15 @@ class Evidence:
 
 class Conjunctions(Evidence):
     def __init__(
-        self, digits: Digits, chosen: _Positions, table: Any, class_rows: _Floats, unit: float, m: float
+        self,
+        digits: Digits,
+        chosen: _Positions,
+        table: Any,
+        class_rows: _Floats,
+        unit: float,
+        m: float,
+        pull: float,
+        singles: _Floats,
     ) -> None: ...
 
 class Pairs(Evidence):

@@ -9,10 +9,10 @@ import numpy as np
 
 from libc.math cimport exp, fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from deciban.kernels.machine cimport add_exactly, bits_for
-from deciban.kernels.vectors cimport add_multiple, find_lifts, take_logs
+from deciban.kernels.vectors cimport add_multiple, find_lifts, multiply_by, take_logs
 
 cdef enum:
     #: Rows are scored so many at a time, so that their counts stay in the processor's cache.
@@ -171,6 +171,20 @@ def recode(const uint64_t[::1] keys, Digits old not None, Digits new not None, c
     return result
 
 
+cdef struct Block:
+    # Some rows: the class and the weight to leave out for each, and its cell in the combination in hand.
+    Py_ssize_t rows
+    int32_t codes[BLOCK]
+    double copies[BLOCK]
+    uint32_t cells[BLOCK]
+    uint8_t lacking[BLOCK]
+    double totals[2 * BLOCK]
+    # As [classes, rows]: k_c, a multiple of q_c, and any number of arrays that all combinations share.
+    double* counts
+    double* expected
+    double* shared
+
+
 cdef class Evidence:
     """The evidence log((k_c / q_c + m) / (k + m)) of some combinations. A subclass finds k_c and q_c."""
 
@@ -180,13 +194,14 @@ cdef class Evidence:
     cdef const int32_t[::1] owners
     cdef const double[:, ::1] values
     cdef Py_ssize_t classes
-    cdef double unit, m
+    cdef double unit, m, pull
 
-    def __init__(self, Digits digits not None, chosen, table, Py_ssize_t classes, double unit, double m):
-        """`chosen` are the combinations to read from the table, whose counts are taken in `unit`s."""
+    def __init__(self, Digits digits not None, chosen, table, Py_ssize_t classes, double unit, double m, double pull):
+        """`chosen` are the combinations to read, whose counts are taken in `unit`s. `pull` is the m of one column."""
+        self.pull = pull
         self.digits, self.chosen, self.classes, self.unit, self.m = digits, chosen, classes, unit, m
         self.keys, self.owners, self.values = table.keys, table.classes, table.values
-        if not (table.values.shape == (len(table.keys), 1) == (len(table.classes), 1) and classes > 0 and m > 0):
+        if not (table.values.shape == (len(table.keys), 1) == (len(table.classes), 1) and min(classes, m, pull) > 0):
             raise ValueError("the arrays of a table do not match")
         if len(chosen) and not 0 <= chosen.min() <= chosen.max() < len(digits.spaces):
             raise IndexError("there is no such combination")
@@ -196,9 +211,14 @@ cdef class Evidence:
         self.starts = table.keys.searchsorted(firsts)
         self.stops = table.keys.searchsorted(firsts + digits.spaces[chosen].astype(np.uint64))
 
-    cdef void look_up(self, Py_ssize_t which, const uint32_t* cells, const uint8_t* lacking, Py_ssize_t rows,
-                      const int32_t* codes, const double* copies, double* counts, double* expected) noexcept nogil:
-        """Fill `counts` with k_c and `expected` with a multiple of q_c, as [classes, rows], less the rows' copies."""
+    cdef Py_ssize_t count_shared(self):
+        return 0
+
+    cdef void share(self, const uint8_t[:, ::1] slots, Py_ssize_t top, Block* block) noexcept nogil:
+        """Fill in the block's shared arrays, of which there are `count_shared`."""
+
+    cdef void look_up(self, Py_ssize_t which, Block* block) noexcept nogil:
+        """Fill in the block's counts and expected shares for one combination, less the rows' copies."""
 
     def scores(self, const uint8_t[:, ::1] slots, const double[::1] weights, codes=None, copies=None):
         """The weighted sum, as [rows, classes]. With `codes` and `copies`, each row is left out."""
@@ -231,29 +251,26 @@ cdef class Evidence:
             raise ValueError("one class and one weight a row are needed")
         if is_held and np.asarray(codes).view(np.uint32).max(initial=0) >= classes:
             raise IndexError("a class is out of range")
-        cdef double[:, ::1] room = np.empty((4, min(BLOCK, size) * classes + 1))
-        cdef double* counts = &room[0, 0]
-        cdef double* logs = &room[2, 0]
-        cdef double* sums = &room[3, 0]
-        cdef double totals[2 * BLOCK]
-        cdef double left_out[BLOCK]
-        cdef int32_t own[BLOCK]
-        cdef uint32_t cells[BLOCK]
-        cdef uint8_t lacking[BLOCK]
+        cdef double[:, ::1] room = np.empty((5 + self.count_shared(), min(BLOCK, size) * classes + 1))
+        cdef double* logs = &room[0, 0]
+        cdef double* sums = &room[1, 0]
+        cdef Block block
+        block.counts, block.expected, block.shared = &room[2, 0], &room[3, 0], &room[4, 0]
         with nogil:
             while top < size:
-                rows = min(BLOCK, size - top)
+                rows = block.rows = min(BLOCK, size - top)
                 for i in range(rows):
-                    own[i] = codes[top + i] if is_held else 0
-                    left_out[i] = copies[top + i] / self.unit if is_held else 0
+                    block.codes[i] = codes[top + i] if is_held else 0
+                    block.copies[i] = copies[top + i] / self.unit if is_held else 0
+                self.share(slots, top, &block)
                 memset(sums, 0, 8 * rows * classes)
                 for which in range(weights.shape[0]):
                     if weights[which] == 0 and channels is None:
                         continue
-                    self.digits.find_cells(self.chosen[which], slots, top, rows, 255, cells, lacking)
-                    self.look_up(which, cells, lacking, rows, own, left_out, counts, &room[1, 0])
-                    find_lifts(counts, &room[1, 0], totals, classes, rows, self.m)
-                    take_logs(counts, logs, rows * classes)
+                    self.digits.find_cells(self.chosen[which], slots, top, rows, 255, block.cells, block.lacking)
+                    self.look_up(which, &block)
+                    find_lifts(block.counts, block.expected, block.totals, classes, rows, self.m)
+                    take_logs(block.counts, logs, rows * classes)
                     if channels is None:
                         add_multiple(sums, weights[which], logs, rows * classes)
                         continue
@@ -273,37 +290,68 @@ cdef inline double less(double count, double copies) noexcept nogil:
 
 
 cdef class Conjunctions(Evidence):
-    """k_c is the count of the row's cell, and q_c is the class's share of all rows."""
+    """k_c is the count of the row's cell, and q_c is proportional to s_c times each column's p(c | slot) / s_c."""
 
     cdef const double[::1] class_rows
+    #: The counts of each column by itself, as [columns, slots, classes].
+    cdef const double[:, :, ::1] singles
 
-    def __init__(self, digits, chosen, table, class_rows, unit, m):
-        super().__init__(digits, chosen, table, len(class_rows), unit, m)
-        self.class_rows = class_rows / unit
+    def __init__(self, Digits digits not None, chosen, table, class_rows, unit, m, pull, singles):
+        super().__init__(digits, chosen, table, len(class_rows), unit, m, pull)
+        if singles.shape[::2] != (digits.radices.shape[0], len(class_rows)) or singles.shape[1] < np.max(digits.radices):
+            raise ValueError("the counts of every slot are needed")
+        self.class_rows, self.singles = class_rows / unit, singles / unit
 
-    cdef void look_up(self, Py_ssize_t which, const uint32_t* cells, const uint8_t* lacking, Py_ssize_t rows,
-                      const int32_t* codes, const double* copies, double* counts, double* expected) noexcept nogil:
-        cdef Py_ssize_t i, c, half, at, stop = self.stops[which], left = stop - self.starts[which]
+    cdef Py_ssize_t count_shared(self):
+        return 1 + self.singles.shape[0]
+
+    cdef void share(self, const uint8_t[:, ::1] slots, Py_ssize_t top, Block* block) noexcept nogil:
+        """The shares s_c, and then a multiple of each column's p(c | slot) / s_c."""
+        cdef Py_ssize_t i, c, column, rows = block.rows, classes = self.classes
+        cdef double everyone = 0.5 * classes, count
+        cdef double* lifts
+        cdef const double* counts
+        for c in range(classes):
+            everyone += self.class_rows[c]
+        for c in range(classes):
+            for i in range(rows):
+                count = less(self.class_rows[c], block.copies[i] * (c == block.codes[i])) + 0.5
+                block.shared[c * rows + i] = count / max(everyone - block.copies[i], 1)
+        for column in range(slots.shape[0]):
+            lifts = block.shared + (1 + column) * classes * rows
+            for i in range(rows):
+                counts = &self.singles[column, min(slots[column, top + i], self.digits.radices[column] - 1), 0]
+                for c in range(classes):
+                    lifts[c * rows + i] = counts[c]
+                lifts[block.codes[i] * rows + i] = less(counts[block.codes[i]], block.copies[i])
+            find_lifts(lifts, block.shared, block.totals, classes, rows, self.pull)
+
+    cdef void look_up(self, Py_ssize_t which, Block* block) noexcept nogil:
+        cdef Py_ssize_t i, j, half, at, rows = block.rows, size = rows * self.classes
+        cdef Py_ssize_t stop = self.stops[which], left = stop - self.starts[which]
+        cdef const int32_t* members = &self.digits.members[self.chosen[which], 0]
         cdef const uint64_t* keys = &self.keys[0]
         cdef Py_ssize_t places[BLOCK]
-        for c in range(self.classes):
-            for i in range(rows):
-                counts[c * rows + i], expected[c * rows + i] = 0, self.class_rows[c] + 0.5
+        memcpy(block.expected, block.shared, 8 * size)
+        for j in range(self.digits.members.shape[1]):
+            if members[j] >= 0:
+                multiply_by(block.expected, block.shared + (1 + members[j]) * size, size)
         for i in range(rows):
             places[i] = self.starts[which]
         # The rows' binary searches go in step, so that none waits for memory alone.
         while left > 1:
             half = left // 2
             for i in range(rows):
-                places[i] += half * (<uint32_t>keys[places[i] + half - 1] < cells[i])
+                places[i] += half * (<uint32_t>keys[places[i] + half - 1] < block.cells[i])
             left -= half
+        memset(block.counts, 0, 8 * size)
         for i in range(rows):
             at = places[i]
-            while at < stop and <uint32_t>keys[at] == cells[i] and not lacking[i]:
-                counts[self.owners[at] * rows + i] = self.values[at, 0] / self.unit
+            while at < stop and <uint32_t>keys[at] == block.cells[i] and not block.lacking[i]:
+                block.counts[self.owners[at] * rows + i] = self.values[at, 0] / self.unit
                 at += 1
-            at = codes[i] * rows + i
-            counts[at], expected[at] = less(counts[at], copies[i]), less(self.class_rows[codes[i]], copies[i]) + 0.5
+            at = block.codes[i] * rows + i
+            block.counts[at] = less(block.counts[at], block.copies[i])
 
 
 cdef void blur(double* grid, const double* source, Py_ssize_t radix, Py_ssize_t width, const double* kernel,
@@ -324,21 +372,19 @@ cdef class Pairs(Evidence):
     #: For each pair, the blurred counts as [first radix, second radix, classes]. The last slots hold the margins.
     cdef float[::1] grids
     cdef const int64_t[::1] offsets
-    cdef double pull
 
-    def __init__(self, Digits digits not None, chosen, table, classes, unit, m, double pull,
-                 const double[:, ::1] ranks):
-        """ranks[column, slot] is where a slot lies, in widths of the blur. `pull` is the m of a single column."""
-        super().__init__(digits, chosen, table, classes, unit, m)
+    def __init__(self, Digits digits not None, chosen, table, classes, unit, m, pull, const double[:, ::1] ranks):
+        """ranks[column, slot] is where a slot lies, in widths of the blur."""
+        super().__init__(digits, chosen, table, classes, unit, m, pull)
         cdef Py_ssize_t column, i, j, most = ranks.shape[1]
         cdef double distance
-        if ranks.shape[0] != digits.radices.shape[0] or most < np.max(digits.radices) or not pull > 0:
+        if ranks.shape[0] != digits.radices.shape[0] or most < np.max(digits.radices):
             raise ValueError("one rank a slot is needed")
         if (np.count_nonzero(np.asarray(digits.members)[chosen, 1:] >= 0, axis=1) != 1).any() or (
             np.asarray(digits.members)[chosen, 1] < 0
         ).any():
             raise ValueError("a combination is no pair")
-        self.pull, self.offsets = pull, np.append(0, np.cumsum(digits.spaces[chosen] * classes))
+        self.offsets = np.append(0, np.cumsum(digits.spaces[chosen] * classes))
         self.grids = np.empty(self.offsets[len(chosen)], np.float32)
         cdef double[:, :, ::1] kernels = np.zeros((ranks.shape[0], most, most))
         cdef double[:, ::1] room = np.empty((2, most * most * classes))
@@ -371,9 +417,11 @@ cdef class Pairs(Evidence):
         for i in range(height * width * classes):
             self.grids[self.offsets[which] + i] = min(grid[i], 1e37)
 
-    cdef void look_up(self, Py_ssize_t which, const uint32_t* cells, const uint8_t* lacking, Py_ssize_t rows,
-                      const int32_t* codes, const double* copies, double* counts, double* expected) noexcept nogil:
-        cdef Py_ssize_t i, c, classes = self.classes
+    cdef void look_up(self, Py_ssize_t which, Block* block) noexcept nogil:
+        cdef Py_ssize_t i, c, classes = self.classes, rows = block.rows
+        cdef double* counts = block.counts
+        cdef double* expected = block.expected
+        cdef const double* copies = block.copies
         cdef uint32_t width = self.digits.radices[self.digits.members[self.chosen[which], 1]], across
         cdef const float* grid = &self.grids[self.offsets[which]]
         cdef const float* totals = grid + self.offsets[which + 1] - self.offsets[which] - classes
@@ -384,7 +432,7 @@ cdef class Pairs(Evidence):
         for c in range(classes):
             everyone += totals[c]
         for i in range(rows):
-            across, both, given = cells[i] % width, grid + cells[i] * classes, not lacking[i]
+            across, both, given = block.cells[i] % width, grid + block.cells[i] * classes, not block.lacking[i]
             first, second = both + (width - 1 - across) * classes, totals - (width - 1 - across) * classes
             # q_c is proportional to p(c | first) p(c | second) / s_c, and each p to its count plus pull x s_c.
             pull = self.pull / max(everyone - copies[i], 1)
@@ -393,7 +441,7 @@ cdef class Pairs(Evidence):
                 counts[c * rows + i] = given * both[c]
                 expected[c * rows + i] = (first[c] + pull * share) * (second[c] + pull * share) / share
             if copies[i]:
-                c = codes[i]
+                c = block.codes[i]
                 share = less(totals[c], copies[i]) + 0.5
                 counts[c * rows + i] = given * less(both[c], copies[i])
                 expected[c * rows + i] = (

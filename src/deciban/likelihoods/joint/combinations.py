@@ -2,7 +2,8 @@
 
     evidence = log((k_c / q_c + m) / (k + m))
 
-where q_c is what the class's share of the cell was expected to be. Each combination is one channel.
+where q_c is the share of the cell that the class would have if the columns were independent. So a combination holds
+only what its columns do not say alone, and they keep their own weights. Each combination is one channel.
 """
 
 from __future__ import annotations
@@ -30,7 +31,7 @@ from deciban.statistics.tally import Tally
 
 #: The blur of a pair's counts, as a share of the range of ranks, with so many rows. It narrows with more of them.
 BLUR, BLUR_ROWS, NARROWING = 0.05, 5000, 1 / 6
-#: The m of each column by itself, from which a pair's expected shares are made.
+#: The m of each column by itself, from which the expected shares are made.
 SINGLE_M = 2.0
 
 
@@ -143,7 +144,7 @@ def _join(names: list[str]) -> str:
 
 @register_joint
 class Pairs(Combined):
-    """What two columns say together, beyond what each says alone. Counts are shared with neighbouring ranges."""
+    """Two columns. Counts are shared with the neighbouring ranges of a number."""
 
     name = "pair"
     is_conjunction = False
@@ -193,7 +194,7 @@ class Pairs(Combined):
 
 @register_joint
 class Conjunctions(Combined):
-    """Three columns or more, against the classes' shares of all rows. They find the rules that a label follows."""
+    """Three columns or more. They find the rules that a label follows."""
 
     name = "conjunction"
     is_conjunction = True
@@ -201,7 +202,14 @@ class Conjunctions(Combined):
 
     @cached_property
     def evidence(self) -> kernel.Evidence:
-        counted, m = self.counted, 0.5 * math.sqrt(self.classes) * self.alpha
+        counted, m = self.counted, 0.7 * math.sqrt(self.classes) * self.alpha
         return kernel.Conjunctions(
-            counted.plan.digits, self.numbers, counted.table, self.class_rows, self.unit, m
+            counted.plan.digits,
+            self.numbers,
+            counted.table,
+            self.class_rows,
+            self.unit,
+            m,
+            SINGLE_M,
+            counted.count_slots(self.classes),
         )
