@@ -62,7 +62,9 @@ class Discrete(Likelihood):
     def _left_out(self, cells: Any, held: Held) -> tuple[Scores, Positions]:
         """Scores for each distinct case of value, class and copies, and which case each row is."""
         counts, which = self.counts_of(cells)
-        cases = mixed((which * self.classes + held.codes).view(np.uint64), held.copies.view(np.uint64))
+        cases = (which * self.classes + held.codes).view(np.uint64)
+        if (repeated := np.flatnonzero(held.copies != 1)).size:
+            cases[repeated] = mixed(cases[repeated], held.copies[repeated].view(np.uint64))
         firsts, numbers = numbered(cases)
         counts, copies, own = (
             counts[which[firsts]],

@@ -75,7 +75,8 @@ class Gaussian(Parametric):
         if not distances.any():
             return []
         distances /= np.abs(distances).max()
-        skewness = np.mean(distances**3) / np.mean(distances**2) ** 1.5
+        squares = distances * distances
+        skewness = np.mean(squares * distances) / np.mean(squares) ** 1.5
         if abs(skewness) <= BADLY_SKEWED:
             return []
         return [

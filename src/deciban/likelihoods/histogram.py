@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from deciban.data.arrays import Codes, Floats, Mask, Positions
 from deciban.data.cells import Numbers
+from deciban.kernels.grids import interpolate
 from deciban.likelihoods.base import Held, Likelihood, Profile, Scores, Supplement, Term, Word, Working
 from deciban.likelihoods.discrete import M_CHOICES, Discrete, log_ratios
 from deciban.likelihoods.gaussian import Gaussian
@@ -58,7 +59,7 @@ class Histogram(Discrete):
 
     @cached_property
     def _edges(self) -> Floats:
-        return self.statistics["bins"].edges()
+        return self.statistics["bins"].edges
 
     @cached_property
     def _clumps(self) -> Positions:
@@ -129,33 +130,25 @@ class Histogram(Discrete):
             return None
         return replace(self, smoothing={**self.smoothing, "width": width})
 
-    def _find_unseen(self, values: Floats) -> Positions:
-        if self._for_unseen is None or not len(self._edges):
-            return np.empty(0, np.int64)
-        values = self.statistics["bins"].rounded(values)
-        nearest = self._edges.take(self._edges.searchsorted(values), mode="clip")
-        return np.flatnonzero((nearest != values) & ~np.isnan(values))
+    def _place(self, values: Floats) -> tuple[Floats, Mask]:
+        """Each value's rank, and which lie in no bin. A missing value is past the last rank."""
+        rounded = self.statistics["bins"].rounded(values)
+        return interpolate(values, rounded, self._edges, self._ranks, len(self._counts))
 
-    def _places(self, values: Floats) -> Floats:
-        """Each value's rank: interpolated between bins and clamped outside them. A missing value is past the last."""
-        gaps = np.isnan(values)
-        if not len(self._edges):
-            return gaps.astype(np.float64)
-        # Halved, so that no difference overflows.
-        places = np.interp(self.statistics["bins"].rounded(values) / 2, self._edges / 2, self._ranks)
-        return np.where(gaps, len(self._counts), np.nan_to_num(places, posinf=self._ranks[-1], neginf=0))
+    def _find_rows(self, cells: Numbers) -> Positions:
+        return np.rint(self._place(cells.values)[0]).astype(np.int64)
 
     def counts_of(self, cells: Numbers) -> tuple[Floats, Positions]:
-        return self._rows, np.rint(self._places(cells.values)).astype(np.int64)
+        return self._rows, self._find_rows(cells)
 
     @cached_property
     def _logs(self) -> Floats:
         return log_ratios(self._rows, self.totals / self.unit, self.m) * self._rows.any(axis=1, keepdims=True)
 
     def score(self, cells: Numbers) -> Scores:
-        places = self._places(cells.values)
+        places, unseen = self._place(cells.values)
         logs = self._interpolate(places)
-        if len(unseen := self._find_unseen(cells.values)) and self._for_unseen:
+        if self._for_unseen and unseen.any():
             logs[unseen] = self._for_unseen._interpolate(places[unseen])
         return Scores(logs, self._rows.any(axis=1)[places.astype(np.int64)])
 
@@ -166,7 +159,7 @@ class Histogram(Discrete):
         return logs
 
     def explain(self, cells: Numbers) -> Working:
-        source = self._for_unseen if len(self._find_unseen(cells.values)) else None
+        source = self._for_unseen if self._place(cells.values)[1][0] else None
         (logs, known), (counts, which) = self.score(cells), (source or self).counts_of(cells)
         if not known[0]:
             return Working([], [])
@@ -178,7 +171,7 @@ class Histogram(Discrete):
     def chance(self, cells: Numbers, codes: Codes) -> Floats:
         bins = np.maximum(np.bincount(self._ranks, minlength=len(self._counts)), 1)
         counts = np.vstack([self._counts / bins[:, None], self.missing])
-        return counts[self.counts_of(cells)[1], codes] / np.maximum(self.totals[codes], 1e-300)
+        return counts[self._find_rows(cells), codes] / np.maximum(self.totals[codes], 1e-300)
 
     def fewest_mistakes(self) -> float:
         return self.mistakes_beside(self._counts.max(axis=1))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -78,6 +79,7 @@ class Bins:
             np.where(bits & _SIGN, bits ^ _SIGN, ~bits).view(np.float64), nan=np.finfo(float).min
         )
 
+    @cached_property
     def edges(self) -> Floats:
         """The lowest value of each bin that is not empty."""
         return self._lowest(self.table.features)

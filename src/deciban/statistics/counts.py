@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -119,7 +120,8 @@ class Counts:
     """
 
     storage: Storage
-    totals: Sums
+    #: The totals, unless they are still to be worked out from a small table.
+    summed: Sums | None
     features: NDArray[np.int64]
     recent: Table
     touched: Keys = field(default_factory=lambda: NO_KEYS)
@@ -128,8 +130,13 @@ class Counts:
 
     @staticmethod
     def of(table: Table, epoch: int = 0, totals: Sums | None = None) -> Counts:
-        features = cells.features(table.keys)
-        return Counts(table, totals or _totals(table), features, Table.empty(table.width), epoch=epoch)
+        totals = totals or (None if len(table) < SMALL else _totals(table))
+        return Counts(table, totals, cells.features(table.keys), Table.empty(table.width), epoch=epoch)
+
+    @cached_property
+    def totals(self) -> Sums:
+        """A table's categories each have several small counts of their words, whose totals are seldom needed."""
+        return self.summed or _totals(self.whole())
 
     @property
     def resident(self) -> bool:
@@ -175,6 +182,10 @@ class Counts:
     def plus(self, other: Counts, flat: bool = False) -> Counts:
         """With `flat`, the sum is one table however small the change, so that `whole` never needs a copy."""
         change, epochs = other.whole(), (self.epoch, other.epoch)
+        if not (len(change) or any(epochs)) and (self.resident or not flat):
+            return self
+        if self.summed is None and other.summed is None:
+            return Counts.of(self.whole().plus(change, epochs), max(epochs))
         totals = self.totals.plus(other.totals)
         if flat or other.epoch or self._is_small_beside(change):
             return Counts.of(self.whole().plus(change, epochs), max(epochs), totals)
@@ -214,7 +225,7 @@ class Counts:
         if not everywhere and not self.resident:
             return replace(self, recent=replace(self.recent, names=None))
         table = self.whole()
-        return self if table.names is None else Counts.of(replace(table, names=None), self.epoch, self.totals)
+        return self if table.names is None else Counts.of(replace(table, names=None), self.epoch, self.summed)
 
     def reclassed(self, codes: Codes) -> Counts:
         present = self.totals.table.classes

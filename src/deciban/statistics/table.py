@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -66,7 +66,8 @@ class Names:
 def _all_names(tables: Sequence[Table]) -> Names | None:
     parts = [table.names for table in tables if table.names is not None]
     if len(parts) == 2:
-        return Names._end_to_end(parts).take(cells.union(parts[0].keys, parts[1].keys))
+        both = cells.union(parts[0].keys, parts[1].keys)
+        return parts[0] if len(both) == len(parts[0].keys) else Names._end_to_end(parts).take(both)
     return Names._end_to_end(parts).in_order() if len(parts) > 2 else next(iter(parts), None)
 
 
@@ -85,6 +86,7 @@ class Table:
     names: Names | None = None
 
     @staticmethod
+    @cache
     def empty(width: int = 1) -> Table:
         return Table(NO_KEYS, np.empty(0, np.int32), np.empty((0, width)))
 
@@ -93,6 +95,8 @@ class Table:
         keys: Keys, classes: Codes, values: Floats, factors: Floats | None = None, names: Names | None = None
     ) -> Table:
         """A table from cells in any order, each times its factor. Values and factors must be positive."""
+        if not len(keys):
+            return Table.empty(values.shape[1])
         return Table(*cells.summed(keys, classes, values, None, factors), names=names)
 
     @staticmethod
@@ -123,9 +127,9 @@ class Table:
 
     @property
     def nbytes(self) -> int:
-        names = () if self.names is None else (self.names.keys, self.names.ends, self.names.data)
-        arrays = (self.keys, self.classes, self.values, self.residues, self.marks, *names)
-        return sum(array.nbytes for array in arrays if array is not None)
+        size = self.keys.nbytes + self.classes.nbytes + self.values.nbytes * (1 + (self.residues is not None))
+        size += 0 if self.marks is None else self.marks.nbytes
+        return size if self.names is None else size + 2 * self.names.keys.nbytes + self.names.data.nbytes
 
     @cached_property
     def starts(self) -> Positions:

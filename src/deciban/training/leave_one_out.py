@@ -131,9 +131,11 @@ def typical_weight(weights: Floats, worth: Floats | None = None) -> float:
     """The median by weight. Rows of next to no weight do not move it, and nor do a few with very many copies."""
     if (weights == weights[0]).all():
         return float(weights[0])
-    usual = np.median(weights[weights >= FAINT * np.sort(weights)[-min(len(weights), 5)]])
-    votes = np.minimum(weights, usual) * (1 if worth is None else worth)
-    return float(np.quantile(weights, 0.5, weights=votes, method="inverted_cdf"))
+    weights = weights[order := np.argsort(weights, kind="stable")]
+    solid = weights[weights.searchsorted(FAINT * weights[-min(len(weights), 5)]) :]
+    usual = (solid[len(solid) // 2] + solid[(len(solid) - 1) // 2]) / 2
+    votes = np.cumsum(np.minimum(weights, usual) * (1 if worth is None else worth[order]))
+    return float(weights[(votes / votes[-1]).searchsorted(0.5)])
 
 
 def _candidates(scorer: Scorer, ready: Mapping[Block, Likelihood], rows: Distinct) -> tuple[Codes, Floats]:
