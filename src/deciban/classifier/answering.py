@@ -198,7 +198,7 @@ class Answering(Estimator):
         -------
         HeatMap
             With the `columns`, the names of their `values`, and the `classes`. Its `counts` of training rows, and the
-            `log_odds` that the pair adds, are arrays of shape (first values, second values, classes).
+            `log_odds` beyond what each column says, are arrays of shape (first values, second values, classes).
 
         Examples
         --------

@@ -42,7 +42,7 @@ def command(
     """Show a model's columns, classes, strongest pairs and telling features.
 
     A feature's ratio is how many times more often the rows of that class hold it than other rows do. A
-    pair's decibans are how far it moves the odds of a typical row, beyond what its columns say alone.
+    pair's decibans are how much better it predicts a row than its two columns do alone.
     """
     if pair and query is not None:
         raise click.UsageError("Give --pair or --search, not both.")

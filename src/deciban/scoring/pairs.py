@@ -14,12 +14,15 @@ from deciban.errors import InputError
 from deciban.likelihoods.joint.combinations import Pairs
 from deciban.scoring.scorer import Scorer
 
+#: A pair is listed if it gains so many nats over all the rows, which chance seldom gives.
+LEAST_GAIN = 5.0
+
 
 class Pair(NamedTuple):
     """Two columns, and what they say together beyond what each says alone."""
 
     columns: tuple[str, str]
-    #: How far that moves the odds of a training row's own class, on average.
+    #: How much likelier that makes a training row's own class, on average, with the row left out.
     decibans: float
 
     def to_dict(self) -> dict[str, Any]:
@@ -35,7 +38,7 @@ class HeatMap(NamedTuple):
     classes: list[Label]
     #: The training rows of each class.
     counts: Floats
-    #: What the pair adds to each class's log odds against the mean of the others, averaged over the cell's rows.
+    #: What the cell says for each class against the others, beyond what its two values say alone.
     log_odds: Floats
 
     def to_dict(self) -> dict[str, Any]:
@@ -48,23 +51,28 @@ def _find_likelihood(scorer: Scorer) -> Pairs | None:
     return next((each for each in scorer.likelihoods.values() if isinstance(each, Pairs)), None)
 
 
-def _read(scorer: Scorer, pairs: Pairs, at: int) -> tuple[Floats, Floats]:
-    """The counts and the log odds in every cell of one pair."""
-    counts, logs = pairs.read_grid(at, scorer.weights[pairs.block][at])
-    return counts, logs - (logs.sum(axis=2, keepdims=True) - logs) / (pairs.classes - 1)
-
-
 def rank_pairs(scorer: Scorer) -> list[Pair]:
-    """Those that have any weight, strongest first."""
+    """Strongest first. They go by their counts and not by their weights, which conjunctions may have taken over."""
     if (pairs := _find_likelihood(scorer)) is None:
         return []
     found, places = [], {name: at for at, name in enumerate(scorer.tally.columns)}
-    for at in np.flatnonzero(scorer.weights[pairs.block]).tolist():
-        counts, log_odds = _read(scorer, pairs, at)
-        first, second = sorted(pairs.combinations[at].columns, key=places.__getitem__)
-        strength = (counts * np.abs(log_odds)).sum() / pairs.class_rows.sum()
-        found.append(Pair((first, second), DECIBANS * float(strength)))
-    return sorted((pair for pair in found if pair.decibans), key=lambda pair: -pair.decibans)
+    for at, combination in enumerate(pairs.combinations):
+        if (gain := pairs.measure_gain(at)) * pairs.class_rows.sum() >= LEAST_GAIN * pairs.unit:
+            first, second = sorted(combination.columns, key=places.__getitem__)
+            found.append(Pair((first, second), DECIBANS * gain))
+    return sorted(found, key=lambda pair: -pair.decibans)
+
+
+def _read_grid(pairs: Pairs, at: int) -> tuple[Floats, Floats]:
+    """The counts and the log odds in every cell of one pair."""
+    height, width = (len(pairs.counted.plan.axes[name].keys) for name in pairs.combinations[at].columns)
+    (down, across), codes, rows = pairs.list_cells(at)
+    counts = np.zeros((height + 1, width + 1, pairs.classes))
+    counts[down, across, codes] = rows
+    logs = pairs.find_evidence(at, np.indices((height, width), np.uint8).reshape(2, -1)).reshape(
+        height, width, -1
+    )
+    return counts[:-1, :-1], logs - (logs.sum(axis=2, keepdims=True) - logs) / (pairs.classes - 1)
 
 
 def _group_slots(pairs: Pairs, column: str, limit: int) -> tuple[list[Positions], list[str]]:
@@ -109,7 +117,7 @@ def make_heat_map(scorer: Scorer, first: str, second: str, limit: int) -> HeatMa
         )
         raise InputError(f"The model has no counts of {quoted(first)} with {quoted(second)}. {cause}")
     at = counted.index({first, second})
-    counts, log_odds = _read(scorer, pairs, at)
+    counts, log_odds = _read_grid(pairs, at)
     grids = np.array([counts, log_odds * counts.sum(axis=2, keepdims=True)])[..., scorer.order]
     grids = grids if pairs.combinations[at].columns[0] == first else grids.swapaxes(1, 2)
     (down, down_names), (across, across_names) = (

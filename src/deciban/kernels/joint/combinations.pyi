@@ -32,7 +32,6 @@ class Evidence:
         codes: _Codes | None = None,
         copies: _Floats | None = None,
     ) -> NDArray[np.float32]: ...
-    def terms(self, slots: _Slots, which: int) -> _Floats: ...
 
 class Conjunctions(Evidence):
     def __init__(

@@ -237,10 +237,6 @@ cdef class Evidence:
         self.run(slots, codes, copies, np.full(self.chosen.shape[0], scale), None, candidates, result)
         return result
 
-    def terms(self, const uint8_t[:, ::1] slots, Py_ssize_t which):
-        """The evidence of one of the chosen combinations, as [rows, classes]."""
-        return self.scores(slots, np.eye(1, self.chosen.shape[0], which)[0])
-
     cdef int run(self, const uint8_t[:, ::1] slots, const int32_t[::1] codes, const double[::1] copies,
                  const double[::1] weights, double[:, ::1] scores, const int32_t[:, ::1] candidates,
                  float[:, :, ::1] channels) except -1:

@@ -91,6 +91,10 @@ class Combined(Joint):
         return {(JOINT, f"{key >> 16:x}"): 1 for key in hashes.tolist()}
 
     @cached_property
+    def singles(self) -> Floats:
+        return self.counted.count_slots(self.classes)
+
+    @cached_property
     def names(self) -> dict[str, SlotNames]:
         columns = self.statistics["columns"]
         return {name: SlotNames(axis, columns[name]) for name, axis in self.counted.plan.axes.items()}
@@ -129,7 +133,8 @@ class Combined(Joint):
             if slot < len(axis.keys) > 1
         }
         for at in np.flatnonzero(weights).tolist():
-            if (logs := self.scale * weights[at] * self.evidence.terms(slots, at)[0]).any():
+            alone = np.where(np.arange(len(weights)) == at, self.scale * weights, 0)
+            if (logs := self.evidence.scores(slots, alone)[0]).any():
                 own = tuple(
                     name for name in cells.columns if name in names and name in self.combinations[at].columns
                 )
@@ -150,21 +155,39 @@ class Pairs(Combined):
     is_conjunction = False
     firmness = 30.0
 
-    def read_grid(self, at: int, weight: float) -> tuple[Floats, Floats]:
-        """The counts of one pair and its weighted evidence, as [first slots, second slots, classes]."""
-        counted, columns = self.counted, self.combinations[at].columns
-        height, width = (len(counted.plan.axes[name].keys) for name in columns)
-        slots = np.zeros((len(counted.plan.axes), height * width), np.uint8)
-        slots[[counted.plan.places[name] for name in columns]] = np.indices((height, width)).reshape(2, -1)
-        own, counts = (
-            counted.find_cells(self.numbers[at], self.numbers[at] + 1),
-            np.zeros((height + 1, width + 1, self.classes)),
+    def list_cells(self, at: int) -> tuple[Slots, Codes, Floats]:
+        """What one pair has counted: each cell's slots as [2, cells], its class, and the weight of its rows."""
+        counted, table = self.counted, self.counted.table
+        own = counted.find_cells(self.numbers[at], self.numbers[at] + 1)
+        radix = len(counted.plan.axes[self.combinations[at].columns[1]].keys) + 1
+        slots = np.array(np.divmod(table.keys[own].astype(np.uint32), radix), np.uint8)
+        return slots, table.classes[own], table.values[own, 0]
+
+    def find_evidence(self, at: int, slots: Slots, held: Held | None = None) -> Floats:
+        """One pair's evidence before its weight, as [cells, classes], for slots of [2, cells]."""
+        plan = self.counted.plan
+        everywhere = np.zeros((len(plan.axes), slots.shape[1]), np.uint8)
+        everywhere[[plan.places[name] for name in self.combinations[at].columns]] = slots
+        return self.evidence.scores(everywhere, np.eye(1, len(self.chosen), at)[0], *(held or ())[:2])
+
+    def measure_gain(self, at: int) -> float:
+        """By how many nats a row a pair predicts the training rows, each left out, better than its columns do.
+
+        Columns that repeat each other do worse together than alone, and get no credit for mending that.
+        """
+        slots, codes, rows = self.list_cells(at)
+        held, own = Held(codes, np.minimum(rows, self.unit)), (np.arange(len(codes)), codes)
+        left_out = np.zeros((len(codes), self.classes))
+        left_out[own] = held.copies
+        shares, alone = (self.class_rows - left_out).clip(0) + self.unit / 2, []
+        for name, column in zip(self.combinations[at].columns, slots, strict=True):
+            counts = (self.singles[self.counted.plan.places[name], column] - left_out).clip(0)
+            alone.append(counts + SINGLE_M * self.unit * shares / shares.sum(axis=1, keepdims=True))
+        first, second, both = (
+            np.log(p[own] / p.sum(axis=1)) @ rows for p in (*alone, alone[0] / shares * alone[1])
         )
-        places = counted.table.keys[own].astype(np.uint32), counted.table.classes[own]
-        counts.reshape(-1, self.classes)[places] = counted.table.values[own, 0]
-        return counts[:-1, :-1], self.scale * weight * self.evidence.terms(slots, at).reshape(
-            height, width, -1
-        )
+        gain = self.find_evidence(at, slots, held)[own] @ rows + min(both - max(first, second), 0)
+        return float(gain / self.class_rows.sum())
 
     def _find_ranks(self) -> Floats:
         """Where each slot lies, in widths of the blur. Only numbers lie near each other."""
@@ -211,5 +234,5 @@ class Conjunctions(Combined):
             self.unit,
             m,
             SINGLE_M,
-            counted.count_slots(self.classes),
+            self.singles,
         )

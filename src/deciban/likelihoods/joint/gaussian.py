@@ -133,7 +133,9 @@ class JointGaussian(Joint):
 
     @classmethod
     def build(cls, tally: Tally, settings: Settings) -> Self | None:
-        found = (tally.columns[name] for name in tally.products.columns if tally.kinds[name] != "identifier")
+        found = (
+            tally.columns[name] for name in tally.products.columns if tally.kinds.get(name) != "identifier"
+        )
         varied = tuple(c.name for c in found if c.statistics["moments"].pooled.deviations[0, 0] > 0)
         if len(varied) < 2:
             return None
