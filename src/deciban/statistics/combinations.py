@@ -199,8 +199,8 @@ def _check_table(table: Table, spaces: Positions, classes: int) -> None:
     keys, size = table.keys, len(table)
     if not (
         (table.classes.shape, table.values.shape) == ((size,), (size, 1))
-        and (table.residues is None or table.residues.shape == (size, 1) and table.residues.dtype == "f8")
-        and (table.marks is None or table.marks.shape == (size, 2) and table.marks.dtype == "i4")
+        and (table.residues is None or (table.residues.shape == (size, 1) and table.residues.dtype == "f8"))
+        and (table.marks is None or (table.marks.shape == (size, 2) and table.marks.dtype == "i4"))
         and (keys.astype(np.uint32) < spaces).all()
         and (table.classes.view(np.uint32) < classes).all()
         and ((table.values > 0) & (table.values < np.inf)).all()
