@@ -31,7 +31,7 @@ SPEED = (
     "scale",
     "spark",
 )
-ACCURACY = ("text accuracy", "tables accuracy")
+ACCURACY = ("text accuracy", "tables accuracy", "interactions accuracy")
 
 
 def _amount(value: float, unit: str) -> str:

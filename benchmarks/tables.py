@@ -1,4 +1,4 @@
-"""A mixed table beside logistic regression, and how time grows with rows, classes and columns."""
+"""Tables beside LightGBM and logistic regression, and how time grows with rows, classes and columns."""
 
 from __future__ import annotations
 
@@ -12,8 +12,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from benchmarks.accuracy import code_categories, make_lightgbm
 from benchmarks.harness import Result, in_turns, public_set
 from deciban import Classifier, DataWarning
+from tests.accuracy.measures import baselines, data
+from tests.support import INTERACTING
 
 
 def _logistic():
@@ -40,16 +43,31 @@ def _numbers(columns: int):
     return draw.normal(size=(len(labels), columns)) + 0.1 * labels[:, None], labels
 
 
-def _fitting(X, y, plain: bool = False) -> Callable[[], object]:
-    return lambda: Classifier(plain=plain).fit(X, y)
+def _fitting(X, y, **settings: bool) -> Callable[[], object]:
+    return lambda: Classifier(**settings).fit(X, y)
+
+
+def _time_beside_lightgbm(name: str) -> list[float]:
+    """Our fit and LightGBM's, and then our prediction and its."""
+    (X, y), asked = data(name, "train"), data(name, "test")[0]
+    coded, coded_asked = code_categories(X, asked)
+    ours, theirs = Classifier(), make_lightgbm()
+    fits = in_turns(lambda: ours.fit(X, y), lambda: theirs.fit(coded, y), budget=8)
+    return fits + in_turns(
+        lambda: ours.predict_proba(asked), lambda: theirs.predict_proba(coded_asked), budget=3
+    )
 
 
 def run() -> Iterator[Result]:
     warnings.simplefilter("ignore", DataWarning)
     table, labels = public_set("tables", "adult", "train")
     frame = table.to_pandas()
-    times = in_turns(_fitting(frame, labels), lambda: _logistic().fit(frame, labels), rounds=10)
-    yield Result("Default fit, adult", "One-hot encoding + LogisticRegression", *times, target=5)
+    totals = np.sum([_time_beside_lightgbm(name) for name in (*baselines("tables"), *INTERACTING)], axis=0)
+    yield Result("Default fit, the 14 tables together", "LightGBM", *totals[:2], target=2)
+    yield Result("Default predict, the 14 tables together", "LightGBM", *totals[2:], target=1)
+    alone = _fitting(frame, labels, interactions=False)
+    times = in_turns(alone, lambda: _logistic().fit(frame, labels), rounds=10)
+    yield Result("Fit without interactions, adult", "One-hot encoding + LogisticRegression", *times, target=5)
     for what, make, size in (
         ("rows of text", functools.partial(_texts, classes=10), 20_000),
         ("classes", functools.partial(_texts, 20_000), 100),
@@ -57,7 +75,7 @@ def run() -> Iterator[Result]:
     ):
         small, large = make(size), make(10 * size)
         for mode in ("Plain", "Default"):
-            times = in_turns(*(_fitting(*data, plain=mode == "Plain") for data in (large, small)), budget=8)
+            times = in_turns(*(_fitting(*rows, plain=mode == "Plain") for rows in (large, small)), budget=8)
             yield Result(
                 f"{mode} fit, {10 * size:,} {what}",
                 f"Twelve times our fit on {size:,}",

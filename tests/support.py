@@ -10,6 +10,8 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 CASES = ROOT / "tests" / "cases"
 DATA = Path(os.environ.get("DECIBAN_DATA", ROOT.parent / "shared" / "data"))
+#: The public tables whose columns matter in combination.
+INTERACTING = ("chess", "magic", "penbased", "phoneme", "satimage")
 
 
 def unavailable(reason):
@@ -41,11 +43,15 @@ def text_set(name, part):
     return table["text"].to_pylist(), table["label"].to_pylist()
 
 
+def folder_of(table):
+    return "interactions" if table in INTERACTING else "tables"
+
+
 def table_set(name, part):
     """(Arrow table, labels) of a public table set; `part` is "train" or "test"."""
     import pyarrow.parquet as pq
 
-    table = pq.read_table(public_data("tables", name, f"{part}.parquet"))
+    table = pq.read_table(public_data(folder_of(name), name, f"{part}.parquet"))
     return table.drop_columns("label"), table["label"].to_pylist()
 
 

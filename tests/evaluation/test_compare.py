@@ -1,4 +1,5 @@
 import json
+import sys
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ from deciban.evaluation.folds import Fold
 from deciban.evaluation.variants import Variants
 from deciban.model import fit
 from deciban.schema.settings import Settings
-from tests.support import ROOT, table_set, text_set
+from tests.support import ROOT, library, table_set, text_set
 
 
 def mixed(rows=400, seed=0):
@@ -132,6 +133,8 @@ def test_token_lists_dates_and_a_column_that_starts_late(run, tickets, tmp_path)
     ]
     (tmp_path / "d.jsonl").write_text("\n".join(map(json.dumps, rows)))
     models = run("compare", "d.jsonl", "--folds", 2, "--json").json["models"]
+    # LightGBM reads only the date and the number, which say nothing.
+    models = [model for model in models if model["name"] != "LightGBM"]
     assert all(model["accuracy"] > 0.35 for model in models[:-1])
     X = {"words": [row["words"] for row in rows], "on": [row["on"] + "T10:30:00Z" for row in rows]}
     assert compare(X, [row["label"] for row in rows], folds=2).entries["logistic regression"].accuracy > 0.35
@@ -147,7 +150,7 @@ def test_an_early_period_may_have_one_row_a_class():
 def test_it_says_when_logistic_regression_wins():
     rng = np.random.default_rng(0)
     shared, y = rng.normal(size=600) * 10, rng.integers(2, size=600)
-    result = compare({"a": shared + y * 4 + rng.normal(size=600), "b": shared}, y)
+    result = compare({"a": shared + y * 4 + rng.normal(size=600), "b": shared}, y, interactions=False)
     assert result.entries["logistic regression"].accuracy > 0.95
     assert result.verdict.startswith("Logistic regression wins")
 
@@ -183,3 +186,15 @@ def test_tiny_sorted_data_with_a_lone_class(run, write, options):
     assert all(
         0 <= model["accuracy"] < 1 and np.isfinite(model["log_loss"]) for model in result.json["models"]
     )
+
+
+def test_lightgbm_takes_part_on_tables_where_it_is_installed(monkeypatch):
+    library("lightgbm")
+    result = compare(*table_set("titanic", "train"), folds=2, logistic=False)
+    assert result.entries["LightGBM"].accuracy > 0.75 and "LightGBM" in result.verdict
+    assert "LightGBM does not read the columns of text." in result.notes
+    penguins = table_set("penguins", "train")
+    assert compare(*penguins, folds=2, logistic=False).entries["LightGBM"].accuracy > 0.95
+    assert "LightGBM" not in compare(*penguins, folds=2, logistic=False, lightgbm=False).entries
+    monkeypatch.setitem(sys.modules, "lightgbm", None)
+    assert "LightGBM" not in compare(*penguins, folds=2, logistic=False).entries

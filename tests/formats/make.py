@@ -47,6 +47,12 @@ def _cases():
         for n in range(40)
     ]
     yield "open-columns", {}, young, kinds.tolist(), None
+    grid = draw.integers(0, 40, (400, 4))
+    cells = [
+        {"a": a / 8, "b": b or None, "c": "xyz"[c % 3], "d": "pq"[d % 2]} for a, b, c, d in grid.tolist()
+    ]
+    yield "interactions", {}, cells, ((grid[:, 0] > grid[:, 1]) ^ (grid[:, 3] % 2 == 0)).tolist(), None
+    yield "no-interactions", {"interactions": False}, loans, repaid, None
     yield "default-counts", {"likelihood": "binarized"}, counts, kinds.tolist(), None
     yield "plain-counts", {"plain": True, "likelihood": "multinomial"}, counts, kinds.tolist(), weights[:40]
     for name in ("multinomial", "binarized", "bernoulli", "complement", "complement_normalised"):

@@ -49,7 +49,9 @@ def counts_of(model):
     state = state_of(model)
     names = {f"column {at}": f"column {name}" for at, name in enumerate(model.tally.columns)}
     found = {"classes": model.class_rows, "kinds": model.kinds()}
-    arrays = {name: array for name, array in state.arrays.items() if name.startswith("column")}
+    arrays = {
+        name: array for name, array in state.arrays.items() if name.startswith(("column", "combinations"))
+    }
     for name, counts in state.tables.items():
         arrays |= {
             f"{name}/cell {part}": getattr(counts.whole(), part) for part in ("keys", "classes", "values")

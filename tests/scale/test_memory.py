@@ -63,6 +63,20 @@ def test_the_process_stays_within_max_memory_and_says_that_it_pruned(tmp_path, m
 
 
 @on_linux
+def test_the_combinations_of_a_table_stay_within_max_memory(tmp_path):
+    draw = np.random.default_rng(0)
+    labels = draw.integers(0, 20, 21_000)
+    values = (draw.normal(size=(20, 20))[labels] + draw.normal(size=(len(labels), 20))).round(2)
+    table = pyarrow.table(
+        {**{f"x{at}": column for at, column in enumerate(values.T)}, "label": labels.astype(str)}
+    )
+    path = written(tmp_path, table[1000:])
+    notes, peak = measured("train", path, "--label", "label", "-o", tmp_path / "m", "--max-memory", "170MB")
+    assert peak <= 170 * MB and "rare features to stay within --max-memory" in notes
+    assert accuracy(deciban.load(tmp_path / "m"), table[:1000]) > 0.95
+
+
+@on_linux
 def test_learn_stays_within_max_memory_too(tmp_path):
     deciban.Classifier(plain=True).fit(endless(10_000, 20, seed=1), "label").save(tmp_path / "m")
     path = written(tmp_path, endless(40_000, 20))

@@ -36,6 +36,7 @@ from deciban.schema.settings import Settings
 @click.option("--time", metavar="COLUMN", help="Score each period from the earlier ones. Dates or numbers.")
 @click.option("--curve", is_flag=True, help="Also show accuracy against the number of training rows.")
 @click.option("--no-logistic", is_flag=True, help="Leave out logistic regression, by far the slowest.")
+@click.option("--no-lightgbm", is_flag=True, help="Leave out LightGBM, which takes part if it is installed.")
 @options.json_option
 @options.settings_options
 @options.reading_options
@@ -47,11 +48,12 @@ def command(
     time: str | None,
     curve: bool,
     no_logistic: bool,
+    no_lightgbm: bool,
     as_json: bool,
     settings: Settings,
     reading: Options,
 ) -> None:
-    """Cross-validate the variants beside logistic regression.
+    """Cross-validate the variants beside logistic regression and LightGBM.
 
     The first line is the model that `train` would make with the same options. Every setting is chosen
     within a fold's training rows. The --group or --time column is not used as evidence. DATA is held in
@@ -63,7 +65,9 @@ def command(
     dataset = _read(source, group, time)
     with Progress("Comparing") as progress:
         try:
-            result = cross_validate(dataset, settings, folds, curve, not no_logistic, progress.update)
+            result = cross_validate(
+                dataset, settings, folds, curve, not no_logistic, progress.update, not no_lightgbm
+            )
         except InputError as error:
             raise InputError(f"{data.name_of(paths)}, column '{source.label}': {error}") from None
     console.notes(result.notes)

@@ -1,4 +1,4 @@
-"""Cross-validating the default model, the textbook variants and logistic regression on the same folds."""
+"""Cross-validating the default model, the textbook variants and their rivals on the same folds."""
 
 from __future__ import annotations
 
@@ -13,15 +13,19 @@ import numpy as np
 import pyarrow as pa
 
 from deciban.errors import InputError
+from deciban.evaluation import boosting
 from deciban.evaluation.dataset import Dataset
 from deciban.evaluation.folds import Fold
 from deciban.evaluation.variants import FoldResult, FoldScorer, Variants, score_probabilities
 from deciban.schema.settings import Settings
 from deciban.statistics.intervals import Z95, wilson
 
-LOGISTIC, BASELINE = "logistic regression", "commonest class"
+LOGISTIC, LIGHTGBM, BASELINE = "logistic regression", "LightGBM", "commonest class"
+RIVALS = LOGISTIC, LIGHTGBM
 #: Logistic regression keeps a dense row of coefficients a class, so it is left out above this many.
 MOST_LOGISTIC_CLASSES = 1000
+#: LightGBM grows a hundred trees for each class.
+MOST_BOOSTED_CLASSES = 100
 
 
 @dataclass
@@ -96,22 +100,11 @@ class Comparison:
         ours = f"the {default.name} model"
         models = [entry for entry in self.entries.values() if entry is not baseline]
         # Of several textbook variants one may lead by luck, so those must lead by more standard errors.
-        leads = [(entry is default or entry.name == LOGISTIC, *entry.lead_over(baseline)) for entry in models]
+        leads = [(entry is default or entry.name in RIVALS, *entry.lead_over(baseline)) for entry in models]
         if not any(gain > (2 if planned else 3) * error for planned, gain, error in leads):
             return "No model is clearly more accurate than chance, which is to guess the commonest class."
-        sentences = []
-        if LOGISTIC in self.entries:
-            gain, error = self.entries[LOGISTIC].lead_over(default)
-            winner, loser = (LOGISTIC.capitalize(), ours)
-            if gain < 0:
-                winner, loser = (ours.capitalize(), LOGISTIC)
-            if abs(gain) > Z95 * error:
-                sentences.append(f"{winner} wins: it is {_points(gain)} more accurate than {loser}.")
-            elif abs(gain) >= 0.0005:
-                sentences.append(f"{winner} is {_points(gain)} ahead of {loser}, which could be luck.")
-            else:
-                sentences.append(f"Logistic regression and {ours} are level.")
-        best = max((entry for entry in models if entry.name != LOGISTIC), key=lambda entry: entry.accuracy)
+        sentences = [_judge(self.entries[name], default) for name in RIVALS if name in self.entries]
+        best = max((entry for entry in models if entry.name not in RIVALS), key=lambda entry: entry.accuracy)
         gain, error = best.lead_over(default)
         if gain > Z95 * error:
             sentences.append(f"Plain {best.name} is {_points(gain)} more accurate than {ours}.")
@@ -128,6 +121,18 @@ class Comparison:
         }
 
 
+def _judge(rival: Entry, default: Entry) -> str:
+    (gain, error), ours = rival.lead_over(default), f"the {default.name} model"
+    winner, loser = (rival.name, ours) if gain >= 0 else (ours, rival.name)
+    if abs(gain) > Z95 * error:
+        sentence = f"{winner} wins: it is {_points(gain)} more accurate than {loser}."
+    elif abs(gain) >= 0.0005:
+        sentence = f"{winner} is {_points(gain)} ahead of {loser}, which could be luck."
+    else:
+        sentence = f"{rival.name} and {ours} are level."
+    return sentence[0].upper() + sentence[1:]
+
+
 def _points(gain: float) -> str:
     return f"{abs(gain) * 100:.{1 if abs(gain) >= 0.0005 else 2}f} points"
 
@@ -139,6 +144,7 @@ def cross_validate(
     curve: bool = False,
     logistic: bool = True,
     progress: Callable[[int, int, str], None] = lambda done, total, name: None,
+    lightgbm: bool = True,
 ) -> Comparison:
     """Every model on every fold of `dataset`. `progress` hears of each step as it starts."""
     if folds < 2:
@@ -156,6 +162,13 @@ def cross_validate(
     elif logistic:
         on_curve[LOGISTIC] = _make_logistic(dataset, variants)
         models.append((Entry(LOGISTIC, "C"), on_curve[LOGISTIC]))
+    kinds = set(variants.kinds.values())
+    if lightgbm and kinds.intersection(boosting.KINDS) and boosting.is_installed():
+        if len(dataset.classes) > MOST_BOOSTED_CLASSES:
+            notes.append(f"LightGBM is left out: it takes too long for {len(dataset.classes):,} classes.")
+        else:
+            notes += ["LightGBM does not read the columns of text."] * ("text" in kinds)
+            models.append((Entry(LIGHTGBM), functools.partial(_score_boosted, dataset, variants)))
     commonest = functools.partial(_score_commonest, dataset)
     models.append((Entry(BASELINE), commonest))
 
@@ -195,6 +208,12 @@ def _make_logistic(dataset: Dataset, variants: Variants) -> FoldScorer:
     return score
 
 
+def _score_boosted(dataset: Dataset, variants: Variants, fold: Fold) -> FoldResult:
+    kinds = variants.kinds_of(fold.train)
+    probabilities = boosting.predict_boosted(dataset.table, dataset.truth, len(dataset.classes), fold, kinds)
+    return score_probabilities(probabilities, dataset.truth[fold.test])
+
+
 def _score_commonest(dataset: Dataset, fold: Fold) -> FoldResult:
     priors = np.bincount(dataset.truth[fold.train], minlength=len(dataset.classes)) / len(fold.train)
     return score_probabilities(
@@ -217,14 +236,20 @@ def compare(
     times: Any = None,
     curve: bool = False,
     logistic: bool = True,
+    lightgbm: bool = True,
     **settings: Any,
 ) -> Comparison:
     """Cross-validate on a list of texts or a table: stratified, or by `groups`, or in the order of `times`.
 
-    `settings` are those of Classifier, such as `ignore`.
+    `settings` are those of Classifier, such as `ignore`. On a table, LightGBM takes part if it is installed.
     """
     return cross_validate(
-        Dataset(_as_table(X), y, groups, times), Settings(**settings), folds, curve, logistic
+        Dataset(_as_table(X), y, groups, times),
+        Settings(**settings),
+        folds,
+        curve,
+        logistic,
+        lightgbm=lightgbm,
     )
 
 

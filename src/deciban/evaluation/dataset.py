@@ -100,3 +100,17 @@ def _one_each(values: Any, rows: int, name: str) -> list[Any]:
     if len(values) != rows:
         raise InputError(f"There are {rows:,} rows but {len(values):,} {name}.")
     return values
+
+
+def to_strings(column: Any) -> Any:
+    if pa.types.is_nested(column.type):
+        column = pc.binary_join(column.cast(pa.list_(pa.string())), " ")
+    return column.cast(pa.large_string()).fill_null("")
+
+
+def to_timestamps(column: Any) -> Any:
+    """Dates, or ISO strings of which the day and the time of day are used."""
+    if not pa.types.is_date(column.type):
+        column = pc.utf8_slice_codeunits(pc.utf8_trim_whitespace(to_strings(column)), 0, 16)
+        column = pc.if_else(pc.equal(column, ""), None, column)
+    return column.cast(pa.timestamp("s"), safe=False)

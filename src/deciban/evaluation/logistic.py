@@ -20,6 +20,7 @@ from sklearn.linear_model import LogisticRegression
 from deciban.evaluation.folds import Fold
 from deciban.evaluation.metrics import log_losses, probability_of
 from deciban.evaluation.ranking import Floats, Ints
+from deciban.evaluation.dataset import to_strings, to_timestamps
 
 #: Text features times classes are held to this, commonest features first: the solver's arrays are dense.
 MOST_COEFFICIENTS = 6_000_000
@@ -90,21 +91,21 @@ class Logistic:
         for name, kind in kinds.items():
             column = self._table[name]
             if kind == "text":
-                short = (pc.mean(pc.utf8_length(_to_strings(column).take(train))).as_py() or 0) < SHORT_TEXT
+                short = (pc.mean(pc.utf8_length(to_strings(column).take(train))).as_py() or 0) < SHORT_TEXT
                 views += [(name, "word"), (name, "char")] if short else [(name, "word")]
             elif kind == "category":
                 blocks.append(_one_hot(column))
             elif kind == "number":
                 blocks.append(_standardise(column, train))
             elif kind == "date":
-                moments = column if pa.types.is_timestamp(column.type) else _to_timestamps(column)
+                moments = column if pa.types.is_timestamp(column.type) else to_timestamps(column)
                 blocks += [_one_hot(part(moments)) for part in (pc.day_of_week, pc.hour, pc.month, pc.day)]
         room = MOST_COEFFICIENTS // self._classes // max(len(views), 1)
         return blocks, [self._tf_idf(view, train, room) for view in views]
 
     def _tf_idf(self, view: tuple[str, str], train: Ints, room: int) -> Any:
         if view not in self._counts:
-            self._counts[view] = _count_ngrams(_to_strings(self._table[view[0]]).to_pylist(), view[1])
+            self._counts[view] = _count_ngrams(to_strings(self._table[view[0]]).to_pylist(), view[1])
         counts = self._counts[view]
         rows = np.bincount(counts[train].indices, minlength=counts.shape[1])
         kept = np.argsort(-rows, kind="stable")[: min(room, np.count_nonzero(rows))]
@@ -112,20 +113,6 @@ class Logistic:
             return counts[:, :0]
         counts = counts[:, np.sort(kept)]
         return TfidfTransformer(sublinear_tf=True).fit(counts[train]).transform(counts)
-
-
-def _to_strings(column: Any) -> Any:
-    if pa.types.is_nested(column.type):
-        column = pc.binary_join(column.cast(pa.list_(pa.string())), " ")
-    return column.cast(pa.large_string()).fill_null("")
-
-
-def _to_timestamps(column: Any) -> Any:
-    """Dates, or ISO strings of which the day and the time of day are used."""
-    if not pa.types.is_date(column.type):
-        column = pc.utf8_slice_codeunits(pc.utf8_trim_whitespace(_to_strings(column)), 0, 16)
-        column = pc.if_else(pc.equal(column, ""), None, column)
-    return column.cast(pa.timestamp("s"), safe=False)
 
 
 def _count_ngrams(texts: list[str], analyzer: str) -> Any:
@@ -139,7 +126,7 @@ def _count_ngrams(texts: list[str], analyzer: str) -> Any:
 
 def _one_hot(column: Any) -> Any:
     """A value that the training rows lack keeps the coefficient 0, so encoding all rows at once leaks nothing."""
-    codes = pc.dictionary_encode(_to_strings(column).combine_chunks()).indices.to_numpy()
+    codes = pc.dictionary_encode(to_strings(column).combine_chunks()).indices.to_numpy()
     return sparse.csr_matrix((np.ones(len(codes)), (np.arange(len(codes)), codes)))
 
 

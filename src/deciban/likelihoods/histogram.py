@@ -150,7 +150,7 @@ class Histogram(Discrete):
         logs = self._interpolate(places)
         if self._for_unseen and unseen.any():
             logs[unseen] = self._for_unseen._interpolate(places[unseen])
-        return Scores(logs, self._rows.any(axis=1)[places.astype(np.int64)])
+        return Scores(logs, self._rows.sum(axis=1)[places.astype(np.int64)] > 0)
 
     def _interpolate(self, places: Floats) -> Floats:
         below = places.astype(np.int64)

@@ -67,6 +67,26 @@ class Combinations:
         classes = self.table.classes[self.find_cells(0, len(self.plan.axes))]
         return self.count_slots(int(classes.max(initial=0)) + 1).sum(axis=2)
 
+    @cached_property
+    def twins(self) -> dict[str, str]:
+        """For each column, the first of those that it only repeats under other names, or else itself."""
+        plan, keys = self.plan, self.table.keys
+        ends = keys.searchsorted(np.arange(len(plan.members) + 1, dtype=np.uint64) << _CELL_BITS)
+        sizes, twins = np.diff(ends), {name: name for name in plan.axes}
+        # Such a pair has no more cells than either of its columns.
+        is_pair = (plan.members[:, 1] >= 0) & (plan.members[:, 2] < 0)
+        for at in np.flatnonzero(
+            is_pair & (sizes[plan.members[:, :2]] == sizes[:, None]).all(axis=1)
+        ).tolist():
+            first, second = sorted(plan.combinations[at - len(plan.axes)].columns)
+            if (
+                len(np.unique(keys[ends[at] : ends[at + 1]]))
+                == len(plan.axes[first].keys)
+                == len(plan.axes[second].keys)
+            ):
+                twins[second] = min(twins[second], first)
+        return twins
+
     def _recode(self, plan: Plan, epoch: int) -> Table:
         """The table under a plan that is no finer, in a tally that has been pruned so often."""
         old, table = self.plan, self.table
@@ -130,9 +150,7 @@ class Combinations:
     @cached_property
     def counts(self) -> Counts:
         """The cells that a prune may drop: all but those of the axes by themselves."""
-        return Counts.of(
-            self.table.take(np.arange(self.find_cells(0, len(self.plan.axes)).stop, len(self.table)))
-        )
+        return Counts.of(self.table.take(self.find_cells(len(self.plan.axes), len(self.plan.members))))
 
     def pruned(self, kept_features: Mask) -> Combinations:
         """With only these features of `counts`."""

@@ -28,7 +28,7 @@ UNSUITED = ("id", "text", "counts")
 #: At most so many columns take part.
 MOST_COLUMNS = 64
 #: The pairs and conjunctions that are drawn. Late columns may bring as many again.
-PAIRS, CONJUNCTIONS = 200, 96
+PAIRS, CONJUNCTIONS = 256, 128
 #: With more classes than this there are ever fewer of both, so that their cost stays the same.
 FULL_CLASSES = 32
 #: Conjunctions are drawn with so many columns in turn, and keep as many as give them at most so many cells.
@@ -118,7 +118,7 @@ class Plan:
                 slots[at, found[1]] = axis.place(found[0], nearest)
         return slots
 
-    def extend(self, batch: Batch, unsuited: Collection[str], classes: int) -> Plan:
+    def extend(self, batch: Batch, unsuited: Collection[str]) -> Plan:
         """A plan under which these rows can be counted too. The `unsuited` columns take no part."""
         given = {
             name: found[0]
@@ -138,14 +138,14 @@ class Plan:
                 axes[name] = axes[name].extend(given[name])
         closed = self.closed | (given.keys() - axes.keys())
         if axes == self.axes and closed == self.closed:
-            return self.limit(classes)
-        return _settle(axes, closed, combinations).limit(classes)
-
-    def limit(self, classes: int) -> Plan:
-        """With no more combinations than so many classes allow."""
-        if classes <= FULL_CLASSES:
             return self
-        most = [drawn * FULL_CLASSES // classes for drawn in (PAIRS, CONJUNCTIONS)]
+        return _settle(axes, closed, combinations)
+
+    def limit(self, classes: int, share: float = 1.0) -> Plan:
+        """With no more combinations than so many classes allow, and at most this share of a full draw."""
+        if (share := min(share, FULL_CLASSES / max(classes, 1))) >= 1:
+            return self
+        most = [int(drawn * share) for drawn in (PAIRS, CONJUNCTIONS)]
         kept = tuple(each for each in self.combinations if each.rank < most[each.is_conjunction])
         return self if len(kept) == len(self.combinations) else replace(self, combinations=kept)
 

@@ -179,7 +179,7 @@ class Table:
         at = ranked.searchsorted(self.keys.searchsorted(keys) * span + classes).clip(max=len(self) - 1)
         return np.where((self.keys[at] == keys) & (self.classes[at] == classes), at, -1)
 
-    def take(self, which: Positions | Mask) -> Table:
+    def take(self, which: Positions | Mask | slice) -> Table:
         """Some of the cells, in order, with the names of their features."""
         residues = None if self.residues is None else self.residues[which]
         marks = None if self.marks is None else self.marks[which]

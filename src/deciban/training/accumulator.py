@@ -33,7 +33,7 @@ class Accumulator:
 
     @property
     def nbytes(self) -> int:
-        return sum(tally.nbytes for tally in self.tallies)
+        return sum(map(_measure, self.tallies))
 
     @property
     def epoch(self) -> int:
@@ -51,7 +51,7 @@ class Accumulator:
         if (
             self.budget.limit
             and self.nbytes > self.budget.for_counts
-            and self.total().nbytes > 0.75 * self.budget.for_counts
+            and _measure(self.total()) > 0.75 * self.budget.for_counts
         ):
             self._prune()
 
@@ -64,7 +64,7 @@ class Accumulator:
         tally = self.total()
         self.budget.check(WORKING * tally.nbytes)
         self.budget.check_kept(3 * tally.ids.nbytes // 2)
-        least = _least_rows(tally, (self.budget.for_counts - tally.ids.nbytes) / 2)
+        least = _least_rows(tally, (self.budget.for_counts - tally.ids.nbytes) / 2 * tally.nbytes / _measure(tally))
         self._drop(least)
         self._last_prune = _Prune(least, tally.class_rows)
 
@@ -86,6 +86,11 @@ class Accumulator:
             if np.abs(since - expected).sum() / 2 > _CHANCE * since.sum():
                 self._drop(last.least)
         return self.total()
+
+
+def _measure(tally: Tally) -> int:
+    """Combinations count twice, since they are often given new keys before they are added."""
+    return tally.nbytes + tally.combinations.table.nbytes
 
 
 def _least_rows(tally: Tally, size: float) -> float:

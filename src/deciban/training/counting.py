@@ -162,12 +162,17 @@ def count_rows(
     return parts[0]
 
 
-def count_joint(counted: Tally, rows: Examples, earlier: Tally, threads: int | None) -> Tally:
-    """The tally of some rows, with what is counted across their columns. It goes on from an `earlier` tally's."""
+def count_joint(
+    counted: Tally, rows: Examples, earlier: Tally, threads: int | None, share: float = 1.0
+) -> Tally:
+    """The tally of some rows, with what is counted across their columns. It goes on from an `earlier` tally's.
+
+    `share` is as in `Plan.limit`.
+    """
     labelled, workers = Labelled(rows.codes, rows.weights, len(counted.labels)), thread_count(threads)
     unsuited = {name for name, column in counted.columns.items() if column.spec.role in UNSUITED}
     numbers = [name for name, column in counted.columns.items() if column.seen.numbers]
-    plan = earlier.combinations.plan.extend(rows.batch, unsuited, labelled.classes)
+    plan = earlier.combinations.plan.extend(rows.batch, unsuited).limit(labelled.classes, share)
     return replace(
         counted,
         combinations=Combinations.of(plan, rows.batch, labelled, workers),

@@ -37,6 +37,8 @@ LEAST_SPARE = 40 * MB
 WORKING = 2.5
 #: What a cell costs while it is counted and sorted.
 CELL = 128
+#: What scoring a pair of columns typically takes for each class, however few its counts.
+PAIR = 8000
 #: The sample of rows has at most this size, so that long texts don't make memory follow the data.
 MOST_SAMPLED = 128 * MB
 #: A step under this size is taken without asking the system, and this much is left free for such steps.
@@ -90,6 +92,9 @@ class Budget:
             most = min(most, max(machine.room() / 2, SMALL_STEP))
         return [np.arange(batch.size)] if total <= most else shares(costs, 1, int(most))
 
+    def share_of_combinations(self, classes: int) -> float:
+        return min(self.spare / 8 / (PAIRS * PAIR * classes), 1.0)
+
     def rows_to_fit_on(self, tally: Tally, settings: Settings) -> float:
         return math.inf if self.limit is None else self.spare / 2 / fitting_cost(tally, settings)
 
@@ -140,7 +145,7 @@ def _counting_costs(batch: Batch, settings: Settings) -> Positions:
         each += CELL // 4 if isinstance(cells, Numbers) else CELL
     if settings.combines:
         # Each combination may give the row a cell of its own.
-        each += min(len(batch.columns) * (len(batch.columns) - 1), PAIRS + CONJUNCTIONS) * CELL // 4
+        each += min(len(batch.columns) * (len(batch.columns) - 1), PAIRS + CONJUNCTIONS) * CELL // 2
     return costs + each
 
 

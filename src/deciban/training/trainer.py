@@ -125,7 +125,9 @@ class Trainer:
         counted = self._review(counted, len(rows))
         if self.settings.combines and not self._tuning:
             latest = self.counts.tallies[-1] if self.counts.tallies else self._base
-            counted = count_joint(counted, rows, latest, self.threads)
+            # A model that exists keeps the combinations that it has.
+            share = 1.0 if self._base.labels else self.budget.share_of_combinations(len(self.labels))
+            counted = count_joint(counted, rows, latest, self.threads, share)
         if not self._tuning:
             # Without ids, rows are told apart after a prune by an entry each, for which a budget has no room.
             epoch = max(self._base.epoch, self.counts.epoch)

@@ -230,10 +230,10 @@ cdef class Evidence:
 
     def channels(self, const uint8_t[:, ::1] slots, const int32_t[:, ::1] candidates, double scale,
                  codes=None, copies=None):
-        """The evidence of each combination times `scale`, as [rows, candidates, combinations]."""
+        """The evidence of each combination times `scale`, and then their sum, as [rows, candidates, channels]."""
         if candidates.shape[0] != slots.shape[1] or np.asarray(candidates).view(np.uint32).max(initial=0) >= self.classes:
             raise IndexError("a candidate is out of range")
-        result = np.empty((slots.shape[1], candidates.shape[1], self.chosen.shape[0]), np.float32)
+        result = np.empty((slots.shape[1], candidates.shape[1], self.chosen.shape[0] + 1), np.float32)
         self.run(slots, codes, copies, np.full(self.chosen.shape[0], scale), None, candidates, result)
         return result
 
@@ -267,15 +267,15 @@ cdef class Evidence:
                     self.look_up(which, &block)
                     find_lifts(block.counts, block.expected, block.totals, classes, rows, self.m)
                     take_logs(block.counts, logs, rows * classes)
-                    if channels is None:
-                        add_multiple(sums, weights[which], logs, rows * classes)
-                        continue
-                    for i in range(rows):
+                    add_multiple(sums, weights[which], logs, rows * classes)
+                    for i in range(0 if channels is None else rows):
                         for c in range(candidates.shape[1]):
                             channels[top + i, c, which] = weights[which] * logs[candidates[top + i, c] * rows + i]
-                for i in range(rows if channels is None else 0):
-                    for c in range(classes):
+                for i in range(rows):
+                    for c in range(classes if channels is None else 0):
                         scores[top + i, c] = sums[c * rows + i]
+                    for c in range(0 if channels is None else candidates.shape[1]):
+                        channels[top + i, c, weights.shape[0]] = sums[candidates[top + i, c] * rows + i]
                 top += rows
         return 0
 

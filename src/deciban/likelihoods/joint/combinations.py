@@ -54,7 +54,7 @@ class Combined(Joint):
     is_conjunction: ClassVar[bool]
     #: Most combinations are noise, so their weights are drawn towards 0 this much more firmly than a column's.
     firmness: ClassVar[float]
-    doubt = 0.75
+    doubt = 3.0
 
     @classmethod
     def build(cls, tally: Tally, settings: Settings) -> Self | None:
@@ -63,7 +63,13 @@ class Combined(Joint):
         constant = {name for name, axis in plan.axes.items() if len(axis.keys) < 2}
         for at, each in enumerate(plan.combinations):
             if each.is_conjunction == cls.is_conjunction and usable.issuperset(each.columns):
-                chosen.setdefault(frozenset(each.columns) - constant, at)
+                varied = [name for name in each.columns if name not in constant]
+                distinct = frozenset(
+                    (tally.combinations.twins[name] for name in varied) if cls.is_conjunction else varied
+                )
+                # With a column in it twice, its evidence would mostly be that column's, taken back.
+                if len(distinct) == len(varied):
+                    chosen.setdefault(distinct, at)
         if not (
             places := tuple(at for columns, at in chosen.items() if len(columns) >= 2 + cls.is_conjunction)
         ):
@@ -86,9 +92,12 @@ class Combined(Joint):
 
     @cached_property
     def blocks(self) -> dict[Block, int]:
-        """Each weight is named for its own combination, so it outlasts any change to the others."""
+        """Each weight is named for its own combination, so it outlasts any change to the others.
+
+        The last is for the mean of all. It lets many weak combinations count, of which none could earn a weight.
+        """
         hashes = hash_names([repr(each.identity) for each in self.combinations])
-        return {(JOINT, f"{key >> 16:x}"): 1 for key in hashes.tolist()}
+        return {**{(JOINT, f"{key >> 16:x}"): 1 for key in hashes.tolist()}, self.block: 1}
 
     @cached_property
     def singles(self) -> Floats:
@@ -108,6 +117,10 @@ class Combined(Joint):
         """The factor on every channel. Smaller channels need larger weights, which the fit resists."""
         return self.firmness**-0.5
 
+    def _spread(self, weights: Floats) -> Floats:
+        """The whole weight of each combination."""
+        return self.scale * weights[:-1] + weights[-1] / len(self.chosen)
+
     def ready_for(self, cells: Batch) -> Self:
         _ = self.evidence
         return self
@@ -118,11 +131,12 @@ class Combined(Joint):
     def weighted(self, cells: Batch, weights: Floats, held: Held | None = None) -> Scores:
         if not weights.any():
             return self.say_nothing(cells)
-        logs = self.evidence.scores(self._place(cells), self.scale * weights, *(held or ())[:2])
+        logs = self.evidence.scores(self._place(cells), self._spread(weights), *(held or ())[:2])
         return Scores(logs, np.zeros(cells.size, bool))
 
     def channels(self, cells: Batch, held: Held, candidates: Codes) -> tuple[NDArray[np.float32], Mask]:
         found = self.evidence.channels(self._place(cells), candidates, self.scale, held.codes, held.copies)
+        found[:, :, -1] /= self.scale * len(self.chosen)
         return found, np.zeros(cells.size, bool)
 
     def explain_weighted(self, cells: Batch, weights: Floats) -> Working:
@@ -132,8 +146,9 @@ class Combined(Joint):
             for (name, axis), slot in zip(plan.axes.items(), slots[:, 0].tolist(), strict=True)
             if slot < len(axis.keys) > 1
         }
+        weights = self._spread(weights)
         for at in np.flatnonzero(weights).tolist():
-            alone = np.where(np.arange(len(weights)) == at, self.scale * weights, 0)
+            alone = np.where(np.arange(len(weights)) == at, weights, 0)
             if (logs := self.evidence.scores(slots, alone)[0]).any():
                 own = tuple(
                     name for name in cells.columns if name in names and name in self.combinations[at].columns
@@ -153,7 +168,7 @@ class Pairs(Combined):
 
     name = "pair"
     is_conjunction = False
-    firmness = 30.0
+    firmness = 15.0
 
     def list_cells(self, at: int) -> tuple[Slots, Codes, Floats]:
         """What one pair has counted: each cell's slots as [2, cells], its class, and the weight of its rows."""
@@ -221,7 +236,7 @@ class Conjunctions(Combined):
 
     name = "conjunction"
     is_conjunction = True
-    firmness = 60.0
+    firmness = 30.0
 
     @cached_property
     def evidence(self) -> kernel.Evidence:
