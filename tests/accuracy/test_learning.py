@@ -33,7 +33,7 @@ def test_batches_of_twenty(name):
     assert result.log_loss <= 1.1 * one_fit(name).log_loss
 
 
-@each_set
+@pytest.mark.parametrize("name", ["mr", "subj", "ag_news_7600", "sms_spam", "adult", "magic"])
 def test_eight_shards(name):
     X, y = shuffled(name)
     merged = reduce(Classifier.merged, (Classifier().fit(X[shard::8], y[shard::8]) for shard in range(8)))

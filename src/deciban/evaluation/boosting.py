@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from deciban.evaluation.dataset import to_strings, to_timestamps
 from deciban.evaluation.folds import Fold
 from deciban.evaluation.ranking import Floats, Ints
-from deciban.evaluation.dataset import to_strings, to_timestamps
 
 #: The kinds of column that it reads.
 KINDS = ("number", "category", "date")

@@ -17,10 +17,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 
+from deciban.evaluation.dataset import to_strings, to_timestamps
 from deciban.evaluation.folds import Fold
 from deciban.evaluation.metrics import log_losses, probability_of
 from deciban.evaluation.ranking import Floats, Ints
-from deciban.evaluation.dataset import to_strings, to_timestamps
 
 #: Text features times classes are held to this, commonest features first: the solver's arrays are dense.
 MOST_COEFFICIENTS = 6_000_000

@@ -64,7 +64,9 @@ class Accumulator:
         tally = self.total()
         self.budget.check(WORKING * tally.nbytes)
         self.budget.check_kept(3 * tally.ids.nbytes // 2)
-        least = _least_rows(tally, (self.budget.for_counts - tally.ids.nbytes) / 2 * tally.nbytes / _measure(tally))
+        least = _least_rows(
+            tally, (self.budget.for_counts - tally.ids.nbytes) / 2 * tally.nbytes / _measure(tally)
+        )
         self._drop(least)
         self._last_prune = _Prune(least, tally.class_rows)
 

@@ -292,7 +292,10 @@ def after_merging(parts: list[tuple[Weights, float]], tally: Tally, settings: Se
         sketch = sketch.plus(weights.sketch)
     classes, rows = len(tally.labels), [size for _, size in parts]
     # A part's rows were scored on its own counts alone, so they fade as they would in learning, but less.
-    faded = [(weights, (size / max(sum(rows), 1e-300)) ** 1.5) for weights, size in parts]
+    # Fading draws the weights to the general ones, which give combinations nothing. With those it is slighter still.
+    likelihoods = build_likelihoods(tally, settings)
+    power = 0.5 if any(column == JOINT for column, _ in likelihoods) else 1.5
+    faded = [(weights, (size / max(sum(rows), 1e-300)) ** power) for weights, size in parts]
     merged = Weights(
         sketch=sketch,
         influence=np.sum([fade * weights.influence_in(sketch) for weights, fade in faded], axis=0),
@@ -310,7 +313,7 @@ def after_merging(parts: list[tuple[Weights, float]], tally: Tally, settings: Se
         merged = replace(merged, accuracy=accuracy, reference=reference)
     if not merged.fitted:
         return _choose_smoothing(merged, tally, settings) if _has_enough(merged, tally) else merged
-    layout = Layout(build_likelihoods(tally, settings), classes)
+    layout = Layout(likelihoods, classes)
     loss = Quadratic.flat(layout.start)
     for weights, fade in faded:
         loss = loss.plus(weights.loss(layout), fade)
