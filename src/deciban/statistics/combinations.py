@@ -186,7 +186,9 @@ class Combinations:
     def from_arrays(described: Mapping[str, Any], arrays: Arrays, classes: int) -> Combinations:
         """Raises `ValueError`, `TypeError` or `LookupError` if they cannot have come from `to_arrays`."""
         plan = _read_plan(described, arrays)
-        numbers = np.repeat(np.arange(len(plan.members)), np.diff(arrays["ends"], prepend=0))
+        if (sizes := np.diff(arrays["ends"], prepend=0)).sum() != len(arrays["cells"]):
+            raise ValueError("impossible counts of combinations")
+        numbers = np.repeat(np.arange(len(plan.members)), sizes)
         table = Table(
             numbers.view(np.uint64) << _CELL_BITS | arrays["cells"],
             arrays["classes"].astype(np.int32),
@@ -210,6 +212,8 @@ def _read_plan(described: Mapping[str, Any], arrays: Arrays) -> Plan:
         raise ValueError("impossible combinations")
     ranked = zip(groups, arrays["ranks"].tolist(), strict=True)
     combinations = tuple(Combination(len(group) > 2, rank, group) for group, rank in ranked)
+    if len({each.identity for each in combinations}) < len(combinations):
+        raise ValueError("impossible combinations")
     return Plan(axes, frozenset(map(str, described["closed"])), combinations)
 
 
