@@ -1,0 +1,5 @@
+"""Reports, each as one HTML page that needs no other file, no script and no network."""
+
+from deciban.report.evaluation import report
+
+__all__ = ["report"]
