@@ -35,8 +35,8 @@ from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
-__all__ = ["confusion", "coverage", "explanation", "learning_curve", "likelihoods", "precision_recall"]
-__all__ += ["reliability", "svg"]
+__all__ = ["confusion", "coverage", "explanation", "heat_map", "learning_curve", "likelihoods"]
+__all__ += ["precision_recall", "reliability", "svg"]
 
 #: Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -156,21 +156,42 @@ def confusion(result: Evaluation, ax: Axes | None = None) -> Figure:
     figure, ax = _make_axes(ax, "Predicted", "True", size)
     right = np.eye(len(shown), dtype=bool)
     for cells, colour in ((right, SLATE), (~right, RED)):
-        shades = LinearSegmentedColormap.from_list("", [to_rgba(colour, 0.04), to_rgba(colour, 0.6)])
         ax.pcolormesh(
-            np.ma.masked_where(~cells | (counts == 0), np.sqrt(shares)), cmap=shades, vmin=0, vmax=1
+            np.ma.masked_where(~cells | (counts == 0), np.sqrt(shares)),
+            cmap=_make_shades(colour),
+            vmin=0,
+            vmax=1,
         )
     font = min(9, 110 * side / len(shown) / len(f"{counts.max():,}"))
     for row, column in np.argwhere((counts > 0) | (len(shown) <= 6)):
         ax.text(column + 0.5, row + 0.5, f"{counts[row, column]:,}", ha="center", va="center", fontsize=font)
-    slant: dict[str, Any] = {} if upright else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(np.arange(len(shown)) + 0.5, names, **slant, **_AS_TEXT)
-    ax.set_yticks(np.arange(len(shown)) + 0.5, names, **_AS_TEXT)
-    ax.invert_yaxis()
-    ax.grid(False)
-    edges = np.arange(len(shown) + 1)
-    for lines in (ax.hlines, ax.vlines):
-        lines(edges, 0, len(shown), color=GREY, alpha=0.2, linewidth=0.6, clip_on=False)
+    _rule_cells(ax, names, names, upright)
+    return figure
+
+
+def heat_map(
+    model: Any, first: str, second: str, label: Any = None, limit: int = 8, ax: Axes | None = None
+) -> Figure:
+    """The share of one class among a Classifier's training rows, by up to `limit` values of each of two columns.
+
+    By default `label` is the rarer of two classes, or else the one that the pair says most for.
+    """
+    found = model_of(model).heat_map(first, second, limit)
+    at = found.focus if label is None else place_of(label, found.classes, "label")
+    down, across = ([_text(value, 20) for value in values] for values in found.values)
+    width, longest = max(0.42 * len(across), 2.2), max(map(len, across))
+    upright = longest * 0.068 < width / len(across)
+    height = 1.1 + 0.27 * len(down) + (0 if upright else 0.05 * longest)
+    size = (width + 0.7 + 0.07 * max(map(len, down)), max(height, 2))
+    figure, ax = _make_axes(ax, _text(second), _text(first), size)
+    ax.set_title(f"Share of {_text(found.classes[at])}", fontsize=9.5, **_AS_TEXT)
+    shares, is_few = found.shares[:, :, at], found.rows < FEW_ROWS
+    colour = colour_classes(found.classes, ()).get(found.classes[at], SLATE)
+    ax.pcolormesh(np.ma.masked_where(is_few, shares), cmap=_make_shades(colour), vmin=0)
+    for row, column in np.argwhere(found.rows > 0):
+        text = ("({:.0%})" if is_few[row, column] else "{:.0%}").format(shares[row, column])
+        ax.text(column + 0.5, row + 0.5, text, ha="center", va="center", fontsize=8)
+    _rule_cells(ax, down, across, upright)
     return figure
 
 
@@ -298,6 +319,21 @@ def _make_axes(ax: Axes | None, x: str, y: str, size: tuple[float, float] = (4.0
     ax.grid(color=GREY, alpha=0.28, linewidth=0.7)
     ax.set_axisbelow(True)
     return ax.figure, ax
+
+
+def _make_shades(colour: str) -> LinearSegmentedColormap:
+    return LinearSegmentedColormap.from_list("", [to_rgba(colour, 0.04), to_rgba(colour, 0.6)])
+
+
+def _rule_cells(ax: Axes, down: Sequence[str], across: Sequence[str], upright: bool) -> None:
+    """Name the rows and the columns of a matrix, and draw lines between them."""
+    slant: dict[str, Any] = {} if upright else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(np.arange(len(across)) + 0.5, across, **slant, **_AS_TEXT)
+    ax.set_yticks(np.arange(len(down)) + 0.5, down, **_AS_TEXT)
+    ax.invert_yaxis()
+    ax.grid(False)
+    for lines, along, other in ((ax.hlines, down, across), (ax.vlines, across, down)):
+        lines(np.arange(len(along) + 1), 0, len(other), color=GREY, alpha=0.2, linewidth=0.6, clip_on=False)
 
 
 def _set_shares(ax: Axes, left: float, bottom: float) -> None:

@@ -129,7 +129,7 @@ def _show_heat_map(model: Model, pair: tuple[str, str], everything: bool, as_jso
         )
         return
     found = model.heat_map(*pair, _ALL_VALUES if everything else min(max((console.width() - 22) // 9, 2), 12))
-    rarer = int(found.counts.sum(axis=(0, 1)).argmin()) if len(found.classes) == 2 else None
+    rarer = found.focus if len(found.classes) == 2 else None
     what = "The commonest class" if rarer is None else f"The share of {found.classes[rarer]}"
     console.paragraph(f"{what} among the training rows, by {pair[0]} (down) and {pair[1]} (across).")
     console.say()

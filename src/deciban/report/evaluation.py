@@ -14,6 +14,7 @@ from deciban.report.decisions import show_decisions
 from deciban.report.features import name_labels, show_features
 from deciban.report.markup import Markup, grid, named, page, tag
 from deciban.report.mistakes import show_mistakes
+from deciban.report.pairs import show_pairs
 from deciban.report.probabilities import show_probabilities
 from deciban.version import __version__
 
@@ -39,6 +40,7 @@ def report(
         *show_decisions(result, thresholds),
         *show_classes(result),
         *show_features(result),
+        *show_pairs(model),
         *show_mistakes(result),
         tag("footer", f"Made by Deciban {__version__}. This page quotes test rows and words from training."),
     ]

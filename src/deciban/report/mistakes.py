@@ -45,10 +45,18 @@ def _show_mistake(result: Evaluation, mistake: Mistake) -> Markup:
     row = _show_row(mistake.row, explained.parts, result.model.kinds())
     # A report is passed on, and the folders in a path say who made it.
     place = tag("p", tag("bdi", os.path.basename(mistake.place)), *_describe_familiarity(explained))
-    left = tag("div", heading, place, *row)
+    left = tag("div", heading, place, *row, *_show_combinations(explained))
     steps = figure("The evidence, step by step", plot.explanation(explained, limit=7))
     colours = "--for:{};--against:{}".format(*plot.colour_sides(explained))
     return tag("article", left, steps, class_="card mistake", style=colours)
+
+
+def _show_combinations(explained: Explanation) -> list[Markup]:
+    lines = [
+        tag("li", named(part.text, 160), ": ", tag("b", factor(part.log_odds)))
+        for part in explained.strongest_combinations[:3]
+    ]
+    return [tag("p", "Of which, in combination", class_="column"), tag("ul", *lines)] if lines else []
 
 
 def _describe_familiarity(explained: Explanation) -> list[str]:

@@ -14,8 +14,9 @@ from deciban.errors import InputError
 from deciban.likelihoods.joint.combinations import Pairs
 from deciban.scoring.scorer import Scorer
 
-#: A pair is listed if it gains so many nats over all the rows, which chance seldom gives.
-LEAST_GAIN = 5.0
+#: A pair is listed if it gains so many nats over all the rows, which chance seldom gives. It must gain a little
+#: more for each slot of its columns: where one column decides alone, any pair wins back what smoothing cost that.
+LEAST_GAIN, GAIN_A_SLOT = 5.0, 0.2
 
 
 class Pair(NamedTuple):
@@ -41,6 +42,22 @@ class HeatMap(NamedTuple):
     #: What the cell says for each class against the others, beyond what its two values say alone.
     log_odds: Floats
 
+    @property
+    def rows(self) -> Floats:
+        return self.counts.sum(axis=2)
+
+    @property
+    def shares(self) -> Floats:
+        """Each class's share of a cell's rows, or 0 in an empty cell."""
+        return self.counts / np.maximum(self.rows, 1e-300)[:, :, None]
+
+    @property
+    def focus(self) -> int:
+        """The place of the class to show: the rarer of two, or else the one that the pair says most for."""
+        if len(self.classes) == 2:
+            return int(self.counts.sum(axis=(0, 1)).argmin())
+        return int((self.counts * self.log_odds).sum(axis=(0, 1)).argmax())
+
     def to_dict(self) -> dict[str, Any]:
         """As `deciban inspect --pair --json` prints it."""
         names = {"columns": list(self.columns), "values": list(self.values), "classes": self.classes}
@@ -57,7 +74,9 @@ def rank_pairs(scorer: Scorer) -> list[Pair]:
         return []
     found, places = [], {name: at for at, name in enumerate(scorer.tally.columns)}
     for at, combination in enumerate(pairs.combinations):
-        if (gain := pairs.measure_gain(at)) * pairs.class_rows.sum() >= LEAST_GAIN * pairs.unit:
+        slots = sum(len(pairs.counted.plan.axes[name].keys) for name in combination.columns)
+        gain = pairs.measure_gain(at)
+        if gain * pairs.class_rows.sum() >= (LEAST_GAIN + GAIN_A_SLOT * slots) * pairs.unit:
             first, second = sorted(combination.columns, key=places.__getitem__)
             found.append(Pair((first, second), DECIBANS * gain))
     return sorted(found, key=lambda pair: -pair.decibans)

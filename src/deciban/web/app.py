@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 
 from deciban import __version__
 from deciban.errors import DecibanError
-from deciban.web import browsing, corrections, explorer, lessons, limits, service, wire
+from deciban.web import browsing, corrections, explorer, lessons, limits, pairs, service, wire
 from deciban.web.guard import Access, Guard
 from deciban.web.served import ServedModel
 
@@ -35,7 +35,7 @@ def create_app(served: ServedModel | None, access: Access, api: APIRouter = serv
     )
     app.state.served = served
     dispatcher = wire.Dispatcher(
-        app, [api, explorer.router, browsing.router, corrections.router, lessons.router]
+        app, [api, explorer.router, browsing.router, pairs.router, corrections.router, lessons.router]
     )
     files = {
         path.relative_to(STATIC).as_posix(): (path.read_bytes(), MEDIA_TYPES[path.suffix])

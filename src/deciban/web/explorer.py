@@ -190,6 +190,7 @@ def answer(request: Request, body: Question) -> Json:
         "answers": [views.answer(name, *result) for name, result in results.items()],
         "familiarity": familiarity,
         "walk": views.walk(found.prior, evidence, layout, calibration),
+        "combinations": views.combinations(found.strongest_combinations),
         "cells": views.cells(found.parts, set(familiarity["strange"] if familiarity else ())),
         "working": working.lay_out(found, evidence, layout, shown),
         "fractions": working.derive_fractions(shown, row, found, pair)

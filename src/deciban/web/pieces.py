@@ -51,7 +51,7 @@ class Piece:
     @property
     def note(self) -> str | None:
         """What a reader would otherwise find odd about its factor."""
-        if not self.known and self.shares:
+        if not self.known and any(not share.term.columns for share in self.shares):
             by_letters = any(share.term.view == "characters" for share in self.shares)
             return f"new: read by its {'letters' if by_letters else 'words'}"
         if self.times < 2:
@@ -76,6 +76,11 @@ def gather(found: Explanation) -> list[Piece]:
             piece.times += 1
             words[part.column].append(part.text)
     for term in found.terms:
+        if term.columns:
+            # A term of several cells is shared equally among them.
+            for name in term.columns:
+                pieces[name, words[name][0]].shares.append(Share(term, 1 / len(term.columns)))
+            continue
         covered = [words[term.column][at] for at in term.covers] or [term.feature]
         for text, times in Counter(covered).items():
             pieces[term.column, text].shares.append(Share(term, times / len(covered)))

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from deciban.data.arrays import Floats
-from deciban.display import DECIBANS, plural
+from deciban.display import DECIBANS, plural, shorten
 from deciban.scoring.decisions import Decision
 from deciban.scoring.explanation import Part
 from deciban.web.pieces import Piece, split_strongest
@@ -127,6 +127,10 @@ def walk(prior: float, pieces: Sequence[Piece], layout: Layout, calibration: flo
     if calibration is not None:
         step("calibration", calibration, "Calibration")
     return {"pair": layout.names, "among_many": layout.among_many, "steps": steps}
+
+
+def combinations(parts: Sequence[Part]) -> list[Json]:
+    return [{"text": shorten(part.text, LONGEST_TEXT), "decibans": part.decibans} for part in parts]
 
 
 def cells(parts: Sequence[Part], unfamiliar: Collection[str]) -> list[Json]:

@@ -17,7 +17,7 @@ from deciban.web.views import LONGEST_TEXT, Json, Layout, Pair, find_probabiliti
 
 #: A piece opens into this many terms of each view, and one sum for the rest of each.
 TERMS_SHOWN = 4
-VIEW_NAMES = {"pairs": "pair", "characters": "letters"}
+VIEW_NAMES = {"pairs": "pair", "characters": "letters", "pair": "pair", "conjunction": "combination"}
 
 
 def _exp(log: float) -> float | None:

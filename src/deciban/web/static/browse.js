@@ -6,6 +6,7 @@ import { curves } from "./curves.js";
 import { button, card, columnOf, fill, html, named } from "./dom.js";
 import * as format from "./format.js";
 import { picker } from "./inputs.js";
+import { pairsCard } from "./pairs.js";
 import { remembered } from "./state.js";
 import { refresher } from "./status.js";
 
@@ -223,6 +224,9 @@ export function browse(overview) {
     told: null,
     column: null,
     charted: [],
+    paired: null,
+    measure: "shares",
+    mapped: null,
   });
   const search = worded && searchCard(overview, names, pair, state);
   return html(
@@ -234,5 +238,6 @@ export function browse(overview) {
       overview.columns.length > 0 && weightsCard(overview),
       classesCard(overview, pair),
     ),
+    charted.length > 1 && pairsCard(names, state),
   );
 }

@@ -6,6 +6,7 @@ import { oddsAxis } from "./axis.js";
 import { button, card, fill, html } from "./dom.js";
 import { familiarityCard } from "./familiarity.js";
 import { choice, picker, presets } from "./inputs.js";
+import { combinationsCard } from "./pairs.js";
 import { legend, rowForm } from "./row-form.js";
 import { settingsCard } from "./settings.js";
 import { remembered } from "./state.js";
@@ -136,6 +137,7 @@ export function workbench(overview, { onmodel, lesson }) {
     modes.set(result.mode);
     pair.show(result.walk.pair);
     axis.show(result.walk);
+    combinations.show(result.combinations);
     working.show(result);
     onmodel?.({ ...overview, rows: result.rows, features: result.features });
   }
@@ -201,6 +203,7 @@ export function workbench(overview, { onmodel, lesson }) {
   );
   const familiarity = familiarityCard();
   const axis = oddsAxis(html("div.choosers", modes.element, pair.element));
+  const combinations = combinationsCard();
   const working = workingTable(state);
   const chips = examples && presets(examples, state, choosePreset);
   const tools = html(
@@ -213,7 +216,7 @@ export function workbench(overview, { onmodel, lesson }) {
     element,
     chips?.element,
     html("div.asking", rowCard, teacher?.element, settings.element, aside),
-    html("div.showing", answers, remark, familiarity.element, axis.element, working.element),
+    html("div.showing", answers, remark, familiarity.element, axis.element, combinations.element, working.element),
   );
   setRow(state.row);
   follow(overview);

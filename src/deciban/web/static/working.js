@@ -8,7 +8,7 @@ const ABOUT = {
     "A class’s raw score is its prior times one likelihood for each feature. Dividing each score by the sum of them all gives the probabilities. A log score is the natural logarithm of a raw score.",
   sum: "Each feature adds to a class’s log score according to its counts. These terms are weighted, so they are not simple fractions. A bias is a fitted correction to the prior, and a number’s count takes in its neighbours. The gaps between the sums give the probabilities.",
   shared:
-    " Open a line to see what it is made of. Pairs and runs of letters are shared among the words that they cover.",
+    " Open a line to see what it is made of. Pairs and runs of letters are shared among the words that they cover, and combinations among their columns.",
 };
 
 /** For each likelihood: what its fraction counts above the line, what below it, and what alpha is added for. */
