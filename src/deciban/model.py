@@ -23,6 +23,7 @@ from deciban.scoring.priors import Priors, check_priors
 from deciban.scoring.weights import Accuracy, Weights
 from deciban.statistics.tally import Tally
 from deciban.training import examples, leave_one_out, notes, pruning, row_ids, tuning, updates
+from deciban.training.few_labels import suggesting
 from deciban.training.memory import Budget
 from deciban.training.sample import VARIANT_BITS, Sample, hash_rows
 from deciban.training.trainer import Trainer
@@ -125,6 +126,14 @@ class Model(Inspecting):
         sketch = self.weights.sketch.table
         copies = sketch.by_feature(sketch.values[:, 0])
         return float(copies[copies > 1].sum() / copies.sum()) if len(sketch) else 0.0
+
+    def suggest(self, X: Any, n: int = 20, probabilities: Any = None, skip: Any = ()) -> Any:
+        """The positions of up to `n` rows that are most worth labelling, in the order in which to label them.
+
+        `probabilities`, as `proba(X)` gave them now or a few labels ago, save scoring the rows. The positions in
+        `skip` are passed over with their copies, as learnt rows are.
+        """
+        return suggesting.suggest(self, X, n, probabilities, skip)
 
     # Changes in place
 

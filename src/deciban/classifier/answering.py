@@ -156,6 +156,32 @@ class Answering(Estimator):
         with self._reading() as model:
             return model.explain(row, against)
 
+    def suggest(self, X: Any, n: int = 20) -> NDArray[np.int64]:
+        """The rows of `X` that are most worth labelling next. The classifier need not be fitted.
+
+        Parameters
+        ----------
+        X : rows
+            Rows without labels. Those that have been learnt, and near copies, are passed over.
+        n : int, default=20
+            How many to give, if there are so many.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Positions in `X`, in the order in which to label them.
+
+        Examples
+        --------
+        >>> toy = Classifier().fit(["cheap", "lunch"], ["spam", "ham"])
+        >>> toy.suggest(["cheap", "an invoice", "lunch"]).tolist()
+        [1]
+        """
+        if not self.__sklearn_is_fitted__():
+            return Model(self._settings(), self._threads()).suggest(X, n)
+        with self._reading() as model:
+            return model.suggest(X, n)
+
     def inspect(self, top: int = 10, search: str | None = None, everything: bool = False) -> dict[str, Any]:
         """What the model has learnt, as `deciban inspect --json` prints it.
 

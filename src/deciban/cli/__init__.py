@@ -37,6 +37,7 @@ SECTIONS = {
         "calibrate": "Correct a model's probabilities on held-out rows.",
     },
     "Keep it up to date": {
+        "suggest": "Pick the rows that are most worth labelling.",
         "learn": "Add rows to a model.",
         "forget": "Take rows out of a model.",
         "tune": "Refit the weights on rows already learnt.",
@@ -56,7 +57,7 @@ VERBS = {verb: summary for section in SECTIONS.values() for verb, summary in sec
 #: The verbs that multiply matrices large enough to repay the start of OpenBLAS's threads.
 _USE_MATRICES = ("train", "tune", "compare", "audit", "evaluate", "calibrate")
 #: pyarrow imports pandas if it can, which is a third of the time that these verbs take on a small file.
-_NO_PANDAS = ("train", "predict", "explain", "learn", "forget", "tune", "evaluate", "audit")
+_NO_PANDAS = ("train", "predict", "explain", "learn", "forget", "tune", "evaluate", "audit", "suggest")
 
 
 class _WithoutPandas:
