@@ -1,6 +1,7 @@
 """Rows that are unlike the training rows are told apart, without any data set aside."""
 
 import pickle
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 import deciban
 from deciban import Classifier
 from deciban.errors import InputError
+from tests.accuracy.measures import data
 from tests.support import text_set
 
 
@@ -55,6 +57,16 @@ def test_a_text(way):
     assert share_flagged(classifier, usual) < 0.04
     assert share_flagged(classifier, [" ".join([text] * 10) for text in usual]) < 0.06
     assert share_flagged(classifier, text_set("mr", "test")[0]) > 0.7
+
+
+@pytest.mark.parametrize("shards", [2, 8])
+def test_merged_shards_flag_about_as_many_as_one_fit(shards):
+    for X, y in (data("spambase", "train"), data("banking77", "train")):
+        X, y = (pd.DataFrame(X).sample(4000 if len(y) > 4000 else len(y), random_state=0), pd.Series(y))
+        usual, X = X[:1000], X[1000:]
+        parts = (Classifier().fit(X[at::shards], y[X.index[at::shards]]) for at in range(shards))
+        merged = reduce(Classifier.merged, parts)
+        assert 0.003 < share_flagged(merged, usual) < 0.05
 
 
 def test_an_explanation_names_what_was_unfamiliar():

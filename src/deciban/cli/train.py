@@ -85,7 +85,9 @@ def command(
 
 
 def _count_copies(model: Model) -> int:
-    return round(model.accuracy.share_copied * model.rows)
+    """The share is an estimate, which cannot tell under one row in a hundred from none."""
+    share = model.accuracy.share_copied
+    return round(share * model.rows) if share >= 0.01 else 0
 
 
 def _report(model: Model, trainer: Trainer, origin: str, output: str) -> None:

@@ -37,6 +37,7 @@ class Evidence:
         best: _Codes,
         all_rows: float,
         most: int,
+        growth: float,
         own: _Codes | None = None,
         copies: _Floats | None = None,
     ) -> _Floats: ...

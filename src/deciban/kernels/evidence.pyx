@@ -256,12 +256,13 @@ cdef class Reader:
             out += stride
         return self.is_evidence(view, length)
 
-    cdef int cover(self, Index index, int view, int32_t best, double unseen, double weight, double* out) except -1 nogil:
+    cdef int cover(self, Index index, int view, int32_t best, double unit, double unseen, double weight,
+                   double* out) except -1 nogil:
         """Add one view's part of `Evidence.cover`. A feature that no row holds has the rarity `unseen`."""
         cdef Py_ssize_t i, j, known = 0, count = self.distinct(view), width = index.values.shape[1]
         cdef const Found* found = <Found*>self.found.data
         cdef uint32_t* places = <uint32_t*>self.places.data
-        cdef double rows, rarity, unit = self.terms.unit
+        cdef double rows, rarity
         reserve(&self.others, 16 * count)
         cdef double* held = <double*>self.others.data
         cdef double* everyone = held + count
@@ -467,11 +468,12 @@ cdef class Evidence:
         scale = reader.find_scale()
         return [(places, terms * scale) for places, terms in views if known], known * min(scale - 1, 0) * np.asarray(self.biases)
 
-    def cover(self, Rows rows not None, const int32_t[::1] best not None, double all_rows, Py_ssize_t most,
+    def cover(self, Rows rows not None, const int32_t[::1] best not None, double all_rows, Py_ssize_t most, double growth,
               const int32_t[::1] own=None, const double[::1] copies=None):
         """As [rows, 2]: how far the `best` class has met the first `most` words and pairs of each row, and out of
         how much. A feature weighs its inverse document frequency. It is met as far as the class holds it often, and
-        as far as few other classes do. In a text of under four words, the letters count too.
+        as far as few other classes do. In a text of under four words, the letters count too. Counts are divided
+        by `growth`.
         """
         cdef Reader reader = self.reader(rows, own, copies)
         result = np.zeros((rows.count, 2))
@@ -479,7 +481,7 @@ cdef class Evidence:
         cdef Py_ssize_t row
         cdef int turn, view, views = min(self.views, 2)
         cdef double weights[4]
-        cdef double unseen = log(all_rows / self.method.unit + 2)
+        cdef double unit = self.method.unit * growth, unseen = log(all_rows / unit + 2)
         if best.shape[0] != rows.count or most < 0:
             raise ValueError("the lengths differ")
         with nogil:
@@ -495,7 +497,7 @@ cdef class Evidence:
                     view = pairs_first(turn, views)
                     reader.scanner.sizes[view] = min(reader.scanner.sizes[view], most)
                     if reader.scanner.sizes[view] and weights[view]:
-                        reader.cover(<Index>self.index_of[view], view, best[row], unseen, weights[view], &out[row, 0])
+                        reader.cover(<Index>self.index_of[view], view, best[row], unit, unseen, weights[view], &out[row, 0])
         return result
 
     def count_cells(self, Rows rows not None, int view, const int32_t[::1] classes not None, Py_ssize_t most):

@@ -195,6 +195,14 @@ class Likelihood(ABC):
         """The weight of a typical row, copies included, when the smoothing was chosen."""
         return self.smoothing.get("unit", 1.0)
 
+    @property
+    def growth(self) -> float:
+        """How many times larger merging or forgetting has made the counts since training rows were measured on them.
+
+        Familiarity ranks a row among those, so it divides the counts by this.
+        """
+        return self.smoothing.get("growth", 1.0)
+
     @classmethod
     @abstractmethod
     def count(cls, cells: Any, rows: Labelled, settings: Settings, column: str) -> Statistics:

@@ -106,9 +106,9 @@ class Discrete(Likelihood):
         """The count that each class would have of every value, if all were equally common."""
         return self.totals / max(len(self.table.features), 1)
 
-    @staticmethod
-    def _find_surprise(own: Floats, everyone: Floats, even: Floats, unit: float) -> Floats:
+    def _find_surprise(self, own: Floats, everyone: Floats, even: Floats, unit: float) -> Floats:
         """A value that only other classes have is less strange than one that none has."""
+        unit *= self.growth
         own, everyone = np.maximum(own, 0) / unit, np.maximum(everyone, 0) / unit
         return np.log((even / unit + 0.3) / (own + 0.01 + 0.3 * everyone / (everyone + 1)))
 

@@ -38,6 +38,8 @@ LEAST_CLUMP, MOST_GAPS = 5, 16
 WIDTHS = (0, 1, 2, 4, 8, 16, 32, 64)
 #: What each narrower width must gain, in nats. A width that won by luck would make noise look like evidence.
 PRICES = 2.0 * np.arange(len(WIDTHS))[::-1, None]
+#: Surprise is always read at this width, so that it means the same in a model of any size.
+FAMILIAR_WIDTH = 8
 #: Scales the surprise of a value outside the range, which is then 13 nats a whole range away.
 BEYOND = 8.0
 #: Bins are too coarse if one has this share of the rows, and so many of the sampled values.
@@ -130,6 +132,10 @@ class Histogram(Discrete):
             return None
         return replace(self, smoothing={**self.smoothing, "width": width})
 
+    @cached_property
+    def for_familiarity(self) -> Histogram:
+        return replace(self, smoothing={**self.smoothing, "width": FAMILIAR_WIDTH})
+
     def _place(self, values: Floats) -> tuple[Floats, Mask]:
         """Each value's rank, and which lie in no bin. A missing value is past the last rank."""
         rounded = self.statistics["bins"].rounded(values)
@@ -185,8 +191,9 @@ class Histogram(Discrete):
         own, everyone = smoothed[:, ranks, codes], smoothed.sum(axis=2)[:, ranks]
         losses = self.left_out_losses(own[0], codes, own, everyone, copies) + copies * PRICES
         width, m = np.unravel_index(losses.argmin(), losses.shape)
+        at = WIDTHS.index(FAMILIAR_WIDTH)
         usual = self.find_usual_surprise(
-            own[0], codes, own[width], everyone[width], smoothed[width].mean(axis=0), copies
+            own[0], codes, own[at], everyone[at], smoothed[at].mean(axis=0), copies
         )
         chosen = {"width": WIDTHS[width], "m": float(copies * M_CHOICES[m]), "unit": copies, "usual": usual}
         if self.settings.format_1:
@@ -211,7 +218,9 @@ class Histogram(Discrete):
 
     def measure_surprise(self, cells: Numbers, best: Codes, held: Held | None) -> Floats | None:
         """A value beyond all that training saw ranks with the last, so its distance is added."""
-        if len(self._edges) < 2 or (surprise := super().measure_surprise(cells, best, held)) is None:
+        if len(self._edges) < 2:
+            return None
+        if (surprise := Discrete.measure_surprise(self.for_familiarity, cells, best, held)) is None:
             return None
         (low, high), values = self._edges[[0, -1]] / 2, cells.values / 2
         with np.errstate(over="ignore"):

@@ -56,6 +56,8 @@ PAIRS_COMPARED, MOST_COPIES = 64, 8
 LEAST_SHARED = 4
 #: A text's familiarity is judged by so many of its first words.
 WORDS_JUDGED = 200
+#: More rows bring new words, as well as higher counts of the old. So counts are divided by growth to this power.
+GROWTH_POWER = 1.4
 #: A matrix has no pairs, so the levels of its values are counted under that name.
 LEVELS = VIEWS[1]
 
@@ -182,7 +184,9 @@ class Views(FeatureLikelihood):
 
     def measure_cover(self, cells: Any, best: Codes, held: Held | None) -> Floats:
         rows = self.source.rows(cells)
-        return self._evidence.cover(rows, best, self.class_rows.sum(), WORDS_JUDGED, *(held or ())[:2])
+        return self._evidence.cover(
+            rows, best, self.class_rows.sum(), WORDS_JUDGED, self.growth**GROWTH_POWER, *(held or ())[:2]
+        )
 
     def find_copies(self, cells: Any, held: Held) -> tuple[Floats, Keys]:
         """If most of a row's rare pairs are held by just n rows, all of its class, those are its near copies."""

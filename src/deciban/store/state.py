@@ -133,7 +133,7 @@ def _require(condition: object, what: str) -> None:
 def _check_smoothing(chosen: Mapping[str, Any]) -> Mapping[str, Any]:
     """Any name but these is a part of a date, with smoothing of its own."""
     for name, value in chosen.items():
-        if name in ("m", "unit", "width", "unseen", "words"):
+        if name in ("m", "unit", "width", "unseen", "words", "growth"):
             _require(0 < value < math.inf or (name in ("width", "unseen") and value == 0), "smoothing")
         elif name == "usual":
             _require(math.isfinite(value), "smoothing")

@@ -33,8 +33,8 @@ LEAST_EXPECTED = 0.1
 FEW_GROUPS, MANY_ROWS = 0.25, 100
 #: or if, of a table's rows that have an equal, this share has one under another label.
 MIXED_SHARE = 0.05
-#: A row is faint if it has less than this share of the weight of the heaviest.
-FAINT = 1e-3
+#: A row is faint if it has less than this share of the weight of the heaviest, or that of a row in the heaviest fifth.
+FAINT, LIGHT = 1e-3, 0.05
 
 
 class Distinct(NamedTuple):
@@ -132,7 +132,8 @@ def typical_weight(weights: Floats, worth: Floats | None = None) -> float:
     if (weights == weights[0]).all():
         return float(weights[0])
     weights = weights[order := np.argsort(weights, kind="stable")]
-    solid = weights[weights.searchsorted(FAINT * weights[-min(len(weights), 5)]) :]
+    least = max(FAINT * weights[-min(len(weights), 5)], LIGHT * weights[int(0.8 * (len(weights) - 1))])
+    solid = weights[weights.searchsorted(least) :]
     usual = (solid[len(solid) // 2] + solid[(len(solid) - 1) // 2]) / 2
     votes = np.cumsum(np.minimum(weights, usual) * (1 if worth is None else worth[order]))
     return float(weights[(votes / votes[-1]).searchsorted(0.5)])

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -42,21 +44,33 @@ def _has_enough(weights: Weights, tally: Tally) -> bool:
     return max(tally.class_rows.sum() / weights.copies, len(weights.sketch.table)) >= FEWEST_ROWS
 
 
-def _choose_smoothing(weights: Weights, tally: Tally, settings: Settings) -> Weights:
-    """With each column's smoothing chosen again if its counts have changed by a twentieth."""
+def _choose_smoothing(weights: Weights, tally: Tally, settings: Settings, growth: float = 1.0) -> Weights:
+    """With each column's smoothing chosen again if its counts have changed by a twentieth.
+
+    The counts have just grown by the factor `growth` without any row's familiarity being measured on them.
+    """
     smoothing = {}
     for block, likelihood in build_likelihoods(tally, settings).items():
         cells = tally.class_rows.sum() if block[0] == JOINT else tally.columns[block[0]].seen.filled
         chosen = weights.smoothing.get(block)
-        fresh = chosen is not None and abs(cells - chosen[0]) <= 0.05 * chosen[0]
-        if settings.format_1 and chosen and "words" not in chosen[1] and isinstance(likelihood, Views):
+        if chosen and abs(cells - chosen[0]) <= 0.05 * chosen[0]:
+            smoothing[block] = chosen
+        elif settings.format_1 and chosen and "words" not in chosen[1] and isinstance(likelihood, Views):
             # Its weights were fitted for format 1's way of scoring text, which stays until a `tune`.
-            smoothing[block] = chosen if fresh else (cells, {"unit": weights.copies})
-            continue
-        smoothing[block] = (
-            chosen if chosen and fresh else (cells, likelihood.choose_smoothing(weights.copies))
-        )
+            smoothing[block] = cells, {"unit": weights.copies}
+        else:
+            grown = {"growth": _carry_growth(chosen, cells, growth)}
+            chosen_now = replace(likelihood, smoothing=grown).choose_smoothing(weights.copies)
+            smoothing[block] = cells, {**chosen_now, **(grown if grown["growth"] != 1 else {})}
     return replace(weights, smoothing=smoothing)
+
+
+def _carry_growth(chosen: tuple[float, Mapping[str, Any]] | None, cells: float, growth: float) -> float:
+    """A column's `Likelihood.growth` now. Rows that are learnt are measured, so they draw it back to 1."""
+    if not chosen or not chosen[0] or not cells:
+        return growth
+    earlier, change = chosen[1].get("growth", 1.0), cells / chosen[0]
+    return earlier * change if growth != 1 else earlier ** min(change**-3, 1)
 
 
 def _row_weights(rows: Distinct, amounts: Floats, classes: int) -> Floats:
@@ -253,7 +267,8 @@ def after_forgetting(
         balance = np.minimum(weights.balance_for(len(mass)), mass)
         weights = replace(weights, mass=mass, balance=balance, influence=influence)
         weights = _adopt(weights, layout, loss.at(newton.lowest(loss, layout.centre, layout.bounded)))
-    return _choose_smoothing(weights.without(sample.sketch), after, settings)
+    growth = after.class_rows.sum() / before.class_rows.sum()
+    return _choose_smoothing(weights.without(sample.sketch), after, settings, growth)
 
 
 def after_pruning(weights: Weights, before: Tally, after: Tally, settings: Settings) -> Weights:
@@ -285,6 +300,16 @@ def after_pruning(weights: Weights, before: Tally, after: Tally, settings: Setti
     return _adopt(weights, layout, loss)
 
 
+def _find_growth(parts: list[tuple[Weights, float]], says: list[float]) -> float:
+    """The size of the whole over that of the models which measured its familiarity. Each part has so much say."""
+    total, logs = sum(size for _, size in parts), 0.0
+    for (weights, size), say in zip(parts, says, strict=True):
+        if say:
+            own = max((chosen.get("growth", 1.0) for _, chosen in weights.smoothing.values()), default=1.0)
+            logs += say / sum(says) * np.log(own * total / size)
+    return float(np.exp(logs))
+
+
 def after_merging(parts: list[tuple[Weights, float]], tally: Tally, settings: Settings) -> Weights:
     """The weights that best suit the losses of all parts, each given with its number of rows."""
     sketch = Sketch()
@@ -311,14 +336,15 @@ def after_merging(parts: list[tuple[Weights, float]], tally: Tally, settings: Se
             merged.reference.plus(weights.reference, fade),
         )
         merged = replace(merged, accuracy=accuracy, reference=reference)
+    growth = _find_growth(parts, [fade * weights.reference.weights.sum() for weights, fade in faded])
     if not merged.fitted:
-        return _choose_smoothing(merged, tally, settings) if _has_enough(merged, tally) else merged
+        return _choose_smoothing(merged, tally, settings, growth) if _has_enough(merged, tally) else merged
     layout = Layout(likelihoods, classes)
     loss = Quadratic.flat(layout.start)
     for weights, fade in faded:
         loss = loss.plus(weights.loss(layout), fade)
     return _adopt(
-        _choose_smoothing(merged, tally, settings),
+        _choose_smoothing(merged, tally, settings, growth),
         layout,
         loss.at(newton.lowest(loss, layout.centre, layout.bounded)),
     )
