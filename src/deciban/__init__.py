@@ -13,11 +13,13 @@ from deciban.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from deciban.classifier import Classifier, load
+    from deciban.classifier.tagger import Tagger
     from deciban.readers.whole import read
     from deciban.scoring.bayes import posterior
     from deciban.scoring.decisions import Decision
     from deciban.scoring.explanation import Explanation
     from deciban.stored import open
+    from deciban.tagging.decisions import TagDecision, TagExplanation
 
 __all__ = [
     "Classifier",
@@ -25,6 +27,9 @@ __all__ = [
     "DecibanError",
     "Decision",
     "Explanation",
+    "TagDecision",
+    "TagExplanation",
+    "Tagger",
     "load",
     "open",
     "posterior",
@@ -35,6 +40,9 @@ _HOMES = {
     "Classifier": "classifier",
     "Decision": "scoring.decisions",
     "Explanation": "scoring.explanation",
+    "TagDecision": "tagging.decisions",
+    "TagExplanation": "tagging.decisions",
+    "Tagger": "classifier.tagger",
     "load": "classifier",
     "open": "stored",
     "posterior": "scoring.bayes",

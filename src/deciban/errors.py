@@ -17,6 +17,10 @@ class InputTypeError(InputError, TypeError):
     """Data of a type that cannot be used."""
 
 
+class UnsuitedError(InputError):
+    """Something that a model of tags cannot do."""
+
+
 class FileError(DecibanError, OSError):
     """A file that cannot be read or written."""
 

@@ -68,7 +68,7 @@ class Model(Inspecting):
         return super().__getstate__()
 
     def copy(self) -> Model:
-        twin = object.__new__(Model)
+        twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__)
         return twin
 
@@ -292,6 +292,8 @@ class Model(Inspecting):
 
     def merged(self, *others: Model) -> Model:
         """As if trained on the rows of all. A calibration is dropped, since it was for other counts."""
+        if any(other.settings.tags != self.settings.tags for other in others):
+            raise InputError("The models cannot be merged: one is a model of tags, and another is not.")
         state, settings = updates.merge([(m._state, m.settings) for m in (self, *others)], self.threads)
         model = self._derive(state, settings, None)
         model._estimate, model.origin = None, self.origin.join(*(other.origin for other in others))

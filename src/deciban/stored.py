@@ -1,4 +1,4 @@
-"""A classifier that works on a model file itself."""
+"""A classifier or a tagger that works on a model file itself."""
 
 from __future__ import annotations
 
@@ -8,10 +8,12 @@ from typing import Any, Self
 
 from deciban import store
 from deciban.classifier import Classifier, Path
+from deciban.classifier.estimator import Estimator
+from deciban.classifier.tagger import Tagger
 from deciban.model import Model
 
 
-class StoredClassifier(Classifier):
+class _Stored(Estimator):
     """Each call sees the file as it is then, and each update is one durable transaction.
 
     Any number of processes and threads may use the same file at once.
@@ -26,8 +28,8 @@ class StoredClassifier(Classifier):
     def __sklearn_is_fitted__(self) -> bool:
         return True
 
-    def __sklearn_clone__(self) -> Classifier:
-        return Classifier(**self.get_params())
+    def __sklearn_clone__(self) -> Estimator:
+        return (Tagger if isinstance(self, Tagger) else Classifier)(**self.get_params())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return open, (self._file.path,)
@@ -46,7 +48,7 @@ class StoredClassifier(Classifier):
         except store.OverwriteError:
             raise store.OverwriteError(
                 f"fit would discard the rows that {self._file.path} has learnt since it was trained. Use "
-                "partial_fit, or fit a new Classifier and save it there with replace=True."
+                "partial_fit, or fit a new one and save it there with replace=True."
             ) from None
 
     def close(self) -> None:
@@ -60,7 +62,15 @@ class StoredClassifier(Classifier):
         self.close()
 
 
-def open(path: Path) -> StoredClassifier:
+class StoredClassifier(_Stored, Classifier):
+    """A `Classifier` that works on a model file itself."""
+
+
+class StoredTagger(_Stored, Tagger):
+    """A `Tagger` that works on a model file itself."""
+
+
+def open(path: Path) -> StoredClassifier | StoredTagger:
     """The model in a file, to query and update in place.
 
     Each call reads only what it needs, and each update is one durable transaction. Many processes may share the file.
@@ -72,8 +82,8 @@ def open(path: Path) -> StoredClassifier:
 
     Returns
     -------
-    StoredClassifier
-        A `Classifier`, which also has `close` and can head a `with` block.
+    StoredClassifier or StoredTagger
+        A `Classifier` or a `Tagger`, whichever the file holds. It also has `close` and can head a `with` block.
 
     Examples
     --------
@@ -83,7 +93,8 @@ def open(path: Path) -> StoredClassifier:
     ...     inbox.partial_fit(["cheap", "lunch"], ["spam", "ham"]).predict(["cheap"]).tolist()
     ['spam']
     """
-    classifier = StoredClassifier()
-    classifier._file = store.ModelFile(path)
-    with classifier._reading() as model:
-        return classifier._set_from(model.settings)
+    file = store.ModelFile(path)
+    with file.reading() as model:
+        estimator = StoredTagger() if model.settings.tags else StoredClassifier()
+        estimator._file = file
+        return estimator._set_from(model.settings)

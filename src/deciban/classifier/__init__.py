@@ -10,6 +10,7 @@ from sklearn.base import ClassifierMixin
 from deciban import store
 from deciban.classifier.answering import Answering
 from deciban.classifier.learning import Learning, warn_of
+from deciban.classifier.tagger import Tagger
 from deciban.data.labels import Label
 from deciban.errors import InputTypeError
 from deciban.model import Model
@@ -161,7 +162,7 @@ class Classifier(ClassifierMixin, Learning, Answering):
         store.save(self._whole() if self.__sklearn_is_fitted__() else Model(self._settings()), path, replace)
 
 
-def load(path: Path) -> Classifier:
+def load(path: Path) -> Classifier | Tagger:
     """A copy in memory of the model in a file. Loading runs no code from the file.
 
     Parameters
@@ -171,7 +172,8 @@ def load(path: Path) -> Classifier:
 
     Returns
     -------
-    Classifier
+    Classifier or Tagger
+        Whichever the file holds.
 
     Examples
     --------
@@ -180,4 +182,5 @@ def load(path: Path) -> Classifier:
     >>> deciban.load("toy.model").predict(["cheap"]).tolist()
     ['spam']
     """
-    return Classifier.of(store.load(path))
+    model = store.load(path)
+    return Tagger.of(model) if model.settings.tags else Classifier.of(model)

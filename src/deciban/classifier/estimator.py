@@ -20,6 +20,7 @@ from deciban.naive_bayes.base import NotFittedError
 from deciban.origin import Origin
 from deciban.schema.settings import Settings
 from deciban.store.state import pack, unpack
+from deciban.tagging.model import make_model
 
 # Updates of one classifier take turns. The locks are kept apart, since neither a copy nor a fork may inherit one.
 _TURNS: WeakKeyDictionary[Estimator, threading.RLock] = WeakKeyDictionary()
@@ -131,7 +132,7 @@ class Estimator(BaseEstimator):
             model = self.model_
         except AttributeError:
             raise NotFittedError(
-                "This Classifier is not fitted yet. Call fit or partial_fit first."
+                f"This {type(self).__name__} is not fitted yet. Call fit or partial_fit first."
             ) from None
         model.threads = self._threads()
         return model
@@ -147,7 +148,7 @@ class Estimator(BaseEstimator):
         """A copy to change, which then takes the model's place: a reader sees it before or after."""
         with self._turn():
             if learning and not self.__sklearn_is_fitted__():
-                model = Model(self._settings(), self._threads())
+                model = make_model(self._settings(), self._threads())
             else:
                 model = _following(self._whole(), self._settings()) if learning else self._whole().copy()
             yield model

@@ -30,7 +30,7 @@ def warn_of(notes: Iterable[str], unlabelled: int) -> None:
         warnings.warn(note, DataWarning, stacklevel=3)
 
 
-def _count(model: Model, trainer: Trainer, X: Any, y: Any, weights: Any, ids: Any, is_fit: bool) -> None:
+def count_lots(model: Model, trainer: Trainer, X: Any, y: Any, weights: Any, ids: Any, is_fit: bool) -> None:
     """Give a trainer every batch of `X`."""
     for at, lot in enumerate(lots(X, y, weights, ids, trainer.budget.for_chunk)):
         rows = lot.X
@@ -43,7 +43,8 @@ def _count(model: Model, trainer: Trainer, X: Any, y: Any, weights: Any, ids: An
             # Finding a leak takes a sample, which plain mode otherwise does without.
             trainer.samples_all |= is_fit and len(rows.columns) > 1 and rows.matrix is None
             model.input_order = tuple(rows.columns) if model.settings.ignore else ()
-        trainer.add(rows, _checked_labels(lot.y), lot.weights, lot.ids, complete=bool(model.classes))
+        labels = lot.y if model.settings.tags else _checked_labels(lot.y)
+        trainer.add(rows, labels, lot.weights, lot.ids, complete=bool(model.classes))
     model.name_columns(*(name if isinstance(name, str) else None for name in (y, ids)))
 
 
@@ -90,7 +91,7 @@ class Learning(Estimator):
         """
         model = Model(self._settings(), self._threads())
         trainer = model.trainer(max_memory)
-        _count(model, trainer, X, y, sample_weight, ids, is_fit=True)
+        count_lots(model, trainer, X, y, sample_weight, ids, is_fit=True)
         learnt = model.train(trainer, distinct_labels)
         self._start_from(model)
         warn_of(learnt.notes, learnt.unlabelled)
@@ -131,7 +132,7 @@ class Learning(Estimator):
         with self._updating(learning=True) as model:
             check_one_type([*model.classes[:1], *set(declared).difference(model.classes)])
             trainer = model.trainer(max_memory)
-            _count(model, trainer, X, y, sample_weight, ids, is_fit=False)
+            count_lots(model, trainer, X, y, sample_weight, ids, is_fit=False)
             learnt = model.commit(trainer)
             model.expect_classes(declared)
             if declared:

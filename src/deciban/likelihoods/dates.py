@@ -27,7 +27,7 @@ _SPELLINGS = {
 }
 
 
-def _parts(cells: Dates) -> dict[str, Mixed]:
+def split_dates(cells: Dates) -> dict[str, Mixed]:
     gaps = cells.missing()
     seconds = np.floor(np.where(gaps, 0, cells.values)).astype(np.int64)
     months = seconds.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
@@ -47,7 +47,7 @@ class Recurring(Likelihood):
     def count(cls, cells: Dates, rows: Labelled, settings: Settings, column: str) -> Statistics:
         return {
             part: Categorical.count(of, rows, settings, column)["values"]
-            for part, of in _parts(cells).items()
+            for part, of in split_dates(cells).items()
         }
 
     @cached_property
@@ -78,7 +78,7 @@ class Recurring(Likelihood):
         return self.explain_weighted(cells, np.ones(len(self.parts)))
 
     def weighted(self, cells: Dates, weights: Floats, held: Held | None = None) -> Scores:
-        parts = enumerate(_parts(cells).items())
+        parts = enumerate(split_dates(cells).items())
         logs, known = zip(
             *(self.parts[p].weighted(of, weights[i : i + 1], held) for i, (p, of) in parts), strict=True
         )
@@ -86,7 +86,7 @@ class Recurring(Likelihood):
 
     def explain_weighted(self, cells: Dates, weights: Floats) -> Working:
         whole = Working([], [])
-        for at, (part, of) in enumerate(_parts(cells).items()):
+        for at, (part, of) in enumerate(split_dates(cells).items()):
             terms, words = self.parts[part].explain_weighted(of, weights[at : at + 1])
             if terms or not all(word.known for word in words):
                 whole.terms.extend(replace(term, view=part, covers=(len(whole.words),)) for term in terms)
@@ -94,7 +94,7 @@ class Recurring(Likelihood):
         return whole
 
     def channels(self, cells: Dates, held: Held, candidates: Codes) -> tuple[NDArray[np.float32], Mask]:
-        each = (self.parts[part].channels(of, held, candidates) for part, of in _parts(cells).items())
+        each = (self.parts[part].channels(of, held, candidates) for part, of in split_dates(cells).items())
         channels, known = zip(*each, strict=True)
         return np.concatenate(channels, axis=2), np.any(known, axis=0)
 
@@ -102,7 +102,9 @@ class Recurring(Likelihood):
         return {name: part.choose_smoothing(copies) for name, part in self.parts.items()}
 
     def chance(self, cells: Dates, codes: Codes) -> Floats:
-        return np.prod([self.parts[part].chance(of, codes) for part, of in _parts(cells).items()], axis=0)
+        return np.prod(
+            [self.parts[part].chance(of, codes) for part, of in split_dates(cells).items()], axis=0
+        )
 
     def profile(self, limit: int) -> Profile:
         names, likelihoods = self.parts["weekday"].profile(7)

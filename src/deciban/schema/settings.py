@@ -63,6 +63,8 @@ class Settings:
     id_column: str | None = None
     #: Whether the model has rows from format 1. It then counts only what that did, so that they can be forgotten.
     format_1: bool = False
+    #: Whether a row has any number of labels. Such a model fits weights of its own: see `deciban.tagging`.
+    tags: bool = False
 
     def __post_init__(self) -> None:
         def put(name: str, value: object) -> None:
@@ -107,7 +109,7 @@ class Settings:
 
     @property
     def fits_weights(self) -> bool:
-        return not self.plain and self.fixed is None
+        return not (self.plain or self.tags) and self.fixed is None
 
     @property
     def combines(self) -> bool:

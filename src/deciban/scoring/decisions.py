@@ -112,17 +112,22 @@ class Decisions(Sequence[Decision]):
 
     def listing(self, top: int | None) -> Decisions:
         """With the `top` likeliest classes of each row."""
-        if top is None:
-            return self
-        if not isinstance(top, Integral) or isinstance(top, bool) or top < 1:
-            raise InputError(f"top must be a whole number, 1 or more; got {quoted(top)}.")
-        return replace(self, top=np.argsort(-self.probabilities, axis=1, kind="stable")[:, :top])
+        return self if top is None else replace(self, top=rank_top(self.probabilities, top))
 
     def flag(self, familiarity: Floats, least: float) -> Decisions:
         """With the familiarity of each row. One below `least` is no longer "ok"."""
         familiarity = np.where(self.statuses == NO_EVIDENCE, 0, familiarity)
         statuses = np.where((self.statuses == OK) & (familiarity < least), np.int8(UNFAMILIAR), self.statuses)
         return Decisions(self.classes, self.best, self.probabilities, statuses, familiarity)
+
+
+def rank_top(probabilities: Floats, top: int | None) -> Positions | None:
+    """The places of the `top` likeliest classes of each row, if any are wanted."""
+    if top is None:
+        return None
+    if not isinstance(top, Integral) or isinstance(top, bool) or top < 1:
+        raise InputError(f"top must be a whole number, 1 or more; got {quoted(top)}.")
+    return np.argsort(-probabilities, axis=1, kind="stable")[:, :top]
 
 
 def place_of(label: Any, classes: Sequence[Label], argument: str) -> int:

@@ -36,6 +36,8 @@ from deciban.statistics.table import Names, Table
 from deciban.statistics.tally import Tally
 from deciban.store import migration
 from deciban.store.database import FORMAT
+from deciban.store.tags import describe_tags, restore_tags
+from deciban.tagging.model import TagModel, make_model
 
 _WEIGHT_ARRAYS = {
     "point": "f8",
@@ -122,6 +124,8 @@ def state_of(model: Model) -> State:
         coming_classes=list(model.coming_classes),
         input_order=list(model.input_order),
     )
+    if isinstance(model, TagModel):
+        state.header["tags"] = describe_tags(model, state.arrays)
     return state
 
 
@@ -249,7 +253,7 @@ def _model_from(
         spec = ColumnSpec.from_json(column["spec"])
         columns[spec.name] = Column(spec, statistics)
     priors = header["settings"]["priors"]
-    model = Model(
+    model = make_model(
         Settings(**{**header["settings"], "priors": dict(priors) if isinstance(priors, list) else priors}),
         threads,
     )
@@ -275,6 +279,8 @@ def _model_from(
     }
     model.coming_classes = tuple(map(as_label, header["coming_classes"]))
     model.input_order = tuple(map(str, header["input_order"]))
+    if isinstance(model, TagModel):
+        restore_tags(model, header["tags"], groups["tags"])
     return model
 
 

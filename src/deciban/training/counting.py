@@ -50,9 +50,11 @@ def count_column(
     if spec.role in ("auto", "strings", "category") and seen.words + seen.marks:
         strings = _gather_strings(cells, rows)
         if spec.role != "category":
-            statistics |= _describe_strings(
-                *strings, strings[1].weights if rows.weights is None or are_copies else None
-            )
+            times = strings[1].weights if rows.weights is None or are_copies else None
+            if settings.tags:
+                # A string that is counted again for a tag has not repeated. Class 0 has every row once.
+                times = (strings[1].codes == 0) * (1.0 if times is None else times)
+            statistics |= _describe_strings(*strings, times)
     for kind in list_kinds_to_count(spec, seen):
         own, labelled = strings if kind in ("text", "category") else (cells, rows)
         likelihood = choose_likelihood(spec.name, kind, settings)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,12 @@ from deciban.statistics.tally import add_labels
 
 #: Beside a heavier row, the counts of others would be rounded away, and not come back if it were forgotten.
 HEAVIEST = 1e20
+
+
+class Coded(NamedTuple):
+    """Takes the place of y where each row has its code already."""
+
+    codes: Codes
 
 
 def parse_ids(ids: Any) -> Texts:
@@ -72,6 +78,8 @@ def attach_labels(
     batch: Batch, known: tuple[Label, ...], y: Any, weights: Any, ids: Any
 ) -> tuple[Examples, tuple[Label, ...], int]:
     """The rows that have a label and some weight, the `known` classes with any new ones, and how many had no label."""
+    if isinstance(y, Coded):
+        return _examples(batch, y.codes, weights, ids), known, 0
     labels, places = encode(y)
     rows = _examples(batch, places, weights, ids)
     present = np.flatnonzero(np.bincount(rows.codes, minlength=len(labels)))
@@ -83,6 +91,8 @@ def parse_learnt(
     schema: Schema, known: tuple[Label, ...], X: Any, y: Any, weights: Any = None, ids: Any = None
 ) -> Examples:
     """Rows that must be of classes that the model has."""
+    if isinstance(y, Coded):
+        return _examples(schema.parse_as_learnt(X), y.codes, weights, ids)
     labels, places = encode(y)
     rows = _examples(schema.parse_as_learnt(X), places, weights, ids)
     codes = codes_in(known, labels)

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from deciban.data.arrays import Keys
 from deciban.data.batch import Batch, Examples
 from deciban.data.cells import Texts
 from deciban.data.labels import codes_in
@@ -119,8 +120,11 @@ class Trainer:
     def _count(self, rows: Examples, day: int | None) -> None:
         if rows.ids is not None:
             rows = self._resolve_ids(rows)
-        if not len(rows):
-            return
+        if len(rows):
+            self._tally(rows, day)
+            self._draw(rows)
+
+    def _tally(self, rows: Examples, day: int | None) -> None:
         counted = count_rows(rows, self.labels, self.schema.specs, self.settings, self.threads)
         counted = self._review(counted, len(rows))
         if self.settings.combines and not self._tuning:
@@ -136,6 +140,8 @@ class Trainer:
                 counted, rows, epoch if rows.ids is not None or keeps_late else 0, self.schema
             )
         self.counts.add(counted if day is None else counted.map_columns(lambda column: column.stamp(day)))
+
+    def _draw(self, rows: Examples) -> None:
         if self.samples_all:
             self._keep(Sample.of(rows, self._hashing, min(self._limit, self.sample.sketch.limit)))
         elif self.settings.plain and (self._tuning or not self._base.labels):
@@ -145,24 +151,33 @@ class Trainer:
         """The rows that are new or have moved. What a moved row added before is taken out."""
         assert rows.ids is not None
         keys = rows.ids.hashes()
-        pending = row_ids.look_up(self.counts.tallies, keys)
-        known = pending.otherwise(row_ids.look_up([self._base], keys))
+        pending = self._look_up(self.counts.tallies, keys)
+        known = pending.otherwise(self._look_up([self._base], keys))
         change = row_ids.plan(known, rows, self.schema)
         self.moved += len(change.moved)
         self.repeated += len(rows) - len(change.added)
         if self._codes and len(change.moved):
             # A row that moves is counted again, but its code has not repeated.
-            gone = count_rows(rows.take(change.moved), self.labels, self.schema.specs, self.settings, 1)
+            again = self._as_counted(row_ids.Learnt(rows.take(change.moved))).rows
+            gone = count_rows(again, self.labels, self.schema.specs, self.settings, 1)
             for name, own in _list_sketches(gone).items():
                 self._codes[name] = self._codes.get(name, own).minus(own)
         is_pending = pending.codes[change.moved] >= 0
         if (~is_pending).any():
-            self.moved_out.append(known.as_learnt(rows, change.moved[~is_pending]))
+            self.moved_out.append(self._as_counted(known.as_learnt(rows, change.moved[~is_pending])))
         if is_pending.any():
             learnt = known.as_learnt(rows, change.moved[is_pending])
             self.sample = self.sample.minus(Sample.of(learnt.rows, self._hashing))
+            learnt = self._as_counted(learnt)
             self.counts.tallies = [row_ids.subtract(self.counts.total(), learnt, self.settings, self.threads)]
         return rows.take(change.added)
+
+    def _look_up(self, tallies: list[Tally], keys: Keys) -> row_ids.Entries:
+        return row_ids.look_up(tallies, keys)
+
+    def _as_counted(self, learnt: row_ids.Learnt) -> row_ids.Learnt:
+        """A trainer of tags counts a row in several classes."""
+        return learnt
 
     def _review(self, counted: Tally, rows: int) -> Tally:
         """Note what a batch has shown of its columns, and drop what the model will not keep, to save memory."""

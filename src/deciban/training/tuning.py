@@ -44,7 +44,7 @@ def _has_enough(weights: Weights, tally: Tally) -> bool:
     return max(tally.class_rows.sum() / weights.copies, len(weights.sketch.table)) >= FEWEST_ROWS
 
 
-def _choose_smoothing(weights: Weights, tally: Tally, settings: Settings, growth: float = 1.0) -> Weights:
+def choose_smoothing(weights: Weights, tally: Tally, settings: Settings, growth: float = 1.0) -> Weights:
     """With each column's smoothing chosen again if its counts have changed by a twentieth.
 
     The counts have just grown by the factor `growth` without any row's familiarity being measured on them.
@@ -138,7 +138,7 @@ def _update(
     weights = replace(weights, copies=(1 - share) * weights.copies + share * copies)
     if not _has_enough(weights, tally):
         return weights
-    weights = _choose_smoothing(weights, tally, settings)
+    weights = choose_smoothing(weights, tally, settings)
     scorer = Scorer(tally, settings, weights, threads)
     layout = Layout(scorer.likelihoods, classes)
     problem, known = problem_of(scorer, layout, rows)
@@ -268,7 +268,7 @@ def after_forgetting(
         weights = replace(weights, mass=mass, balance=balance, influence=influence)
         weights = _adopt(weights, layout, loss.at(newton.lowest(loss, layout.centre, layout.bounded)))
     growth = after.class_rows.sum() / before.class_rows.sum()
-    return _choose_smoothing(weights.without(sample.sketch), after, settings, growth)
+    return choose_smoothing(weights.without(sample.sketch), after, settings, growth)
 
 
 def after_pruning(weights: Weights, before: Tally, after: Tally, settings: Settings) -> Weights:
@@ -338,13 +338,13 @@ def after_merging(parts: list[tuple[Weights, float]], tally: Tally, settings: Se
         merged = replace(merged, accuracy=accuracy, reference=reference)
     growth = _find_growth(parts, [fade * weights.reference.weights.sum() for weights, fade in faded])
     if not merged.fitted:
-        return _choose_smoothing(merged, tally, settings, growth) if _has_enough(merged, tally) else merged
+        return choose_smoothing(merged, tally, settings, growth) if _has_enough(merged, tally) else merged
     layout = Layout(likelihoods, classes)
     loss = Quadratic.flat(layout.start)
     for weights, fade in faded:
         loss = loss.plus(weights.loss(layout), fade)
     return _adopt(
-        _choose_smoothing(merged, tally, settings, growth),
+        choose_smoothing(merged, tally, settings, growth),
         layout,
         loss.at(newton.lowest(loss, layout.centre, layout.bounded)),
     )

@@ -1,0 +1,282 @@
+"""The model of several labels a row. It is a `Model` whose classes are a total and the tags."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NoReturn
+
+import numpy as np
+
+from deciban.data.arrays import Floats
+from deciban.data.inputs import as_one_row
+from deciban.data.labels import Label, check_one_type
+from deciban.display import quoted
+from deciban.errors import InputError, UnsuitedError
+from deciban.likelihoods.registry import build_schema
+from deciban.model import Budget, Learnt, Model, Trainer
+from deciban.schema.matching import Schema
+from deciban.schema.settings import Settings
+from deciban.scoring.decisions import Costs, Threshold
+from deciban.scoring.weights import FEWEST_ROWS, Weights
+from deciban.statistics.tally import Tally
+from deciban.tagging import decisions
+from deciban.tagging.decisions import TagDecisions, TagExplanation
+from deciban.tagging.labels import ClassSets, Form, name_tag, read_tags
+from deciban.tagging.scorer import TagScorer, to_probabilities
+from deciban.tagging.trainer import TagTrainer, expand_learnt, look_up_sets, number_sets
+from deciban.tagging.tuning import Drawn, Fitted, Tuner
+from deciban.tagging.weights import TagWeights
+from deciban.training import examples, row_ids, updates
+from deciban.training.sample import Sample
+
+
+def make_model(settings: Settings, threads: int | None = -1) -> Model:
+    """An empty model, of tags or of one label a row."""
+    return (TagModel if settings.tags else Model)(settings, threads)
+
+
+def _refusing(what: str) -> Callable[..., NoReturn]:
+    def refuse(*_: Any, **__: Any) -> NoReturn:
+        raise UnsuitedError(f"{what} needs a model of one label a row, and this is a model of tags.")
+
+    return refuse
+
+
+class TagModel(Model):
+    """Arrays are [rows, tags], with the tags in sorted order."""
+
+    def __init__(self, settings: Settings, threads: int | None = -1) -> None:
+        if settings.priors is not None or not settings.smoothing:
+            raise InputError("A model of tags takes no priors, and needs an alpha above 0.")
+        super().__init__(replace(settings, tags=True, interactions=False, characters=False), threads)
+        self.tag_weights = TagWeights()
+        #: None until it has been given some tags.
+        self.form: Form | None = None
+        self._tag_scorer: tuple[tuple[Any, ...], TagScorer] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_tag_scorer": None}
+
+    # All that weighs one class against another goes through `scorer`, and so is refused.
+    scorer = property(_refusing("This"))
+    relabel = _refusing("Relabelling")
+    drop_class = _refusing("Dropping a class")
+    pruned = _refusing("Pruning")
+    textbook = _refusing("The textbook's answer")
+
+    @property
+    def tag_scorer(self) -> TagScorer:
+        state = (self.tally, self.settings, self.weights, self.tag_weights, self.threads)
+        if (cached := self._tag_scorer) is None or cached[0] != state:
+            self._tag_scorer = cached = state, TagScorer(*state)
+        return cached[1]
+
+    # What it has learnt
+
+    @property
+    def schema(self) -> Schema:
+        return build_schema(self.tally, self.settings)
+
+    @property
+    def classes(self) -> list[Label]:
+        return sorted(map(name_tag, self.tally.labels[1:]))
+
+    @property
+    def class_rows(self) -> dict[Label, float]:
+        rows = zip(map(name_tag, self.tally.labels[1:]), self.tally.class_rows[1:].tolist(), strict=True)
+        return {tag: int(count) if count.is_integer() else count for tag, count in sorted(rows)}
+
+    @property
+    def rows(self) -> float:
+        rows = float(self.tally.class_rows[:1].sum())
+        return int(rows) if rows.is_integer() else rows
+
+    @property
+    def is_tuned(self) -> bool:
+        return self.tag_weights.fitted
+
+    @property
+    def cutoffs(self) -> dict[Label, float]:
+        labels = self.tally.labels[1:]
+        return dict(
+            sorted(zip(map(name_tag, labels), self.tag_weights.choose_cutoffs(labels).tolist(), strict=True))
+        )
+
+    @property
+    def expected_f1(self) -> dict[str, float] | None:
+        """The "micro" and "macro" F1 of training rows that are left out in turn."""
+        found = self.tag_weights.estimate_f1(self.tally.labels[1:])
+        return found and dict(zip(("micro", "macro"), found, strict=True))
+
+    def summary(self) -> dict[str, Any]:
+        return {**super().summary(), "tags": True, "cutoffs": self.cutoffs, "expected_f1": self.expected_f1}
+
+    def labels_of(self, ids: Any) -> list[Any]:
+        sets, tags = ClassSets(), [None, *map(name_tag, self.tally.labels[1:])]
+        numbers = look_up_sets([self.tally], examples.parse_ids(ids).hashes(), sets)
+        return [None if at < 0 else [tags[code] for code in sets.sets[at][1:]] for at in numbers.tolist()]
+
+    # Answers
+
+    def log_odds(self, X: Any) -> Floats:
+        scorer = self.tag_scorer
+        return scorer.score(scorer.base.batch(X)).logs.take(scorer.order, axis=1)
+
+    def proba(self, X: Any) -> Floats:
+        return to_probabilities(self.log_odds(X))
+
+    def decide(  # type: ignore[override]
+        self,
+        X: Any,
+        threshold: Threshold = None,
+        costs: Costs = None,
+        top: int | None = None,
+        min_familiarity: float | None = None,
+    ) -> TagDecisions:
+        if costs is not None or min_familiarity:
+            _refusing("A table of costs" if costs is not None else "Familiarity")()
+        scorer = self.tag_scorer
+        return decisions.decide(scorer, scorer.base.batch(X), threshold, top)
+
+    def explain(self, row: Any, against: Any = None, label: Any = None) -> TagExplanation:
+        """Why the tag `label`, by default the likeliest, has its probability."""
+        if against is not None:
+            _refusing("Comparing two classes")()
+        base = self.tag_scorer.base
+        return decisions.explain(self.tag_scorer, base.batch(as_one_row(row, base.schema.is_tabular)), label)
+
+    # Changes in place
+
+    @property
+    def _fitted(self) -> Fitted:
+        return Fitted(self.weights, self.tag_weights)
+
+    @property
+    def _tuner(self) -> Tuner:
+        return Tuner(self.tally, self.settings, self.threads)
+
+    def set_smoothing(self, alpha: float | None, priors: Any) -> None:
+        TagModel(replace(self.settings, alpha=alpha, priors=priors))
+        super().set_smoothing(alpha, priors)
+
+    def trainer(self, max_memory: float | Budget | None = None, tuning: bool = False) -> TagTrainer:
+        budget = max_memory if isinstance(max_memory, Budget) else Budget(max_memory)
+        limit = Weights().sketch.limit if tuning else self.weights.sketch.limit
+        return TagTrainer(self.tally, self.schema, self.threads, budget, limit, tuning, form=self.form)
+
+    def _plan_estimate(self, get_sample: Callable[[], Sample]) -> None:
+        """Plain mode keeps no sample, and so has no estimate."""
+
+    def _take_rows(self, trainer: Trainer) -> tuple[Learnt, Callable[[], Sample]]:
+        assert isinstance(trainer, TagTrainer)
+        check_one_type(map(name_tag, self.tally.labels[1:2] + trainer.labels[1:2]))
+        if not self.settings.plain:
+            for moved in trainer.moved_out:
+                self._unweigh(moved)
+        before = self.rows - sum(float(rows.amounts[rows.codes == 0].sum()) for rows, _ in trainer.moved_out)
+        learnt, get_sample = super()._take_rows(trainer)
+        self.form = self.form.join(trainer.form) if self.form and trainer.form else self.form or trainer.form
+        if not self.settings.plain:
+            drawn = Drawn(get_sample(), trainer.sets, trainer.labels)
+            self.weights, self.tag_weights = self._tuner.learn(self._fitted, drawn, before)
+        return learnt, get_sample
+
+    def train(self, trainer: Trainer, distinct_labels: bool = False) -> Learnt:
+        counted = trainer.counts.total()
+        if not counted.class_rows[1:].any():
+            cause = (
+                "no row has a tag"
+                if counted.class_rows.any()
+                else "there are no rows, or all weights are zero"
+            )
+            raise InputError(f"There is nothing to learn: {cause}.")
+        if not counted.columns:
+            raise InputError("There is no column to learn from: the data has only tags and ignored columns.")
+        learnt = self._take_rows(trainer)[0]
+        self.origin = type(self.origin)(trained=True)
+        tags = len(self.tally.labels) - 1
+        if tags > max(0.8 * trainer.rows_read, FEWEST_ROWS) and not distinct_labels:
+            learnt.notes.append(
+                f"There are {tags:,} tags in {trainer.rows_read:,} rows, such as {quoted(self.classes[0])}. "
+                "Is this the right column, and is each cell split into its tags?"
+            )
+        return learnt
+
+    def _unweigh(self, learnt: row_ids.Learnt) -> None:
+        """Take rows out of the weights. Each stands once for each of its classes, beginning with the total."""
+        sets, rows = ClassSets(), learnt.rows
+        firsts = np.flatnonzero(rows.codes == 0)
+        numbers = [sets.number(tuple(codes.tolist())) for codes in np.split(rows.codes, firsts[1:])]
+        once = replace(rows.take(firsts), codes=np.array(numbers, np.int32))
+        drawn = Drawn(Sample.of(once, self.schema, self.weights.sketch.limit), sets, self.tally.labels)
+        self.weights, self.tag_weights = self._tuner.forget(self._fitted, drawn)
+
+    def forget(self, X: Any, y: Any, weights: Any = None, ids: Any = None, reweigh: bool = True) -> int:
+        sets, tally = ClassSets(), self._state.tally
+        coded = number_sets(read_tags(y, self.form), tally.labels, sets, must_exist=True)[0]
+        if not len(rows := examples.parse_learnt(self.schema, tally.labels, X, coded, weights, ids)):
+            return 0
+        if not tally.labels:
+            raise InputError("The model has learnt nothing yet, so it has nothing to forget.")
+        if rows.ids is not None:
+            known = look_up_sets([tally], rows.ids.hashes(), sets)
+            if (wrong := (known >= 0) & (known != rows.codes)).any():
+                name = quoted(rows.ids.strings[int(wrong.argmax())])
+                raise InputError(f"The id {name} was learnt with other tags. Nothing was changed.")
+        recalled = row_ids.recall(tally, replace(rows, codes=0 * rows.codes), self.schema)
+        learnt = expand_learnt(recalled._replace(rows=replace(recalled.rows, codes=rows.codes)), sets)
+        left = updates.subtract(self._state, learnt, self.settings, self.threads, reweigh).tally
+        _check_total(left)
+        if not self.settings.plain:
+            self._unweigh(learnt)
+        self._become(updates.State(left, self.weights).tidy(tally))
+        if not self.settings.plain:
+            self.weights, self.tag_weights = self._tuner.review(self._fitted)
+        self.origin = self.origin.teach()
+        return len(rows)
+
+    def retune(self, trainer: Trainer) -> None:
+        assert isinstance(trainer, TagTrainer)
+        drawn = Drawn(
+            updates.tune(self._state, trainer, self.settings, self.threads)[1](), trainer.sets, trainer.labels
+        )
+        if self.settings.plain or not trainer.rows_read:
+            return
+        if trainer.rows_read < min(FEWEST_ROWS, len(self.weights.sketch.table) / 10):
+            raise InputError(
+                "These rows are too few to fit the weights on. Tune on all the rows, or on some picked at random. "
+                "Nothing was changed."
+            )
+        fresh = Weights(sketch=self.weights.sketch, influence=0 * self.weights.influence)
+        self.weights, self.tag_weights = self._tuner.fit(Fitted(fresh, TagWeights()), drawn, 0)
+
+    def merged(self, *others: Model) -> Model:
+        model, parts = (
+            super().merged(*others),
+            [self, *(other for other in others if isinstance(other, TagModel))],
+        )
+        assert isinstance(model, TagModel)
+        check_one_type(map(name_tag, model.tally.labels[1:]))
+        for form in filter(None, (part.form for part in parts)):
+            model.form = model.form.join(form) if model.form else form
+        if not self.settings.plain:
+            shares = [
+                (Fitted(part._state.hide_codes(model.tally), part.tag_weights), part.rows) for part in parts
+            ]
+            model.weights, model.tag_weights = model._tuner.merge(shares)
+        return model
+
+
+def _check_total(tally: Tally) -> None:
+    """A row that is forgotten without one of its tags would leave that tag with counts that the total lacks."""
+    tables = [tally.rows.table]
+    tables += [
+        c.recent if len(c.touched) else c.whole() for c in tally.list_counts() if len(c.touched) or c.resident
+    ]
+    for table in tables:
+        totals = table.by_feature(table.values[:, 0] * (table.classes == 0))
+        if (table.by_feature(table.values[:, 0], np.maximum) > totals * (1 + 1e-9)).any():
+            raise InputError(
+                "These rows were learnt with more tags than are given here. Nothing was changed."
+            )
