@@ -5,12 +5,19 @@ A value is a pair of doubles, `values + residues`, so that sums of fractions are
 
 import numpy as np
 
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.math cimport fma
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
-from libc.stdlib cimport free, qsort
-from libc.string cimport memcpy
+from libc.stdint cimport INT32_MIN, UINT64_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memset
 
-from deciban.kernels.machine cimport add_exactly, bits_for, fetch_ahead, scattered_memory, table_memory
+from deciban.kernels.machine cimport add_exactly, bits_for, fetch_ahead, scattered_memory
+
+cdef enum:
+    PILE_BITS = 11
+    # So many entries are sorted by insertion.
+    FEW = 20
+    RUN = 32
 
 
 cdef struct Entry:
@@ -23,13 +30,9 @@ cdef inline bint before(const Entry* a, const Entry* b) noexcept nogil:
     return a.key < b.key or (a.key == b.key and a.cls < b.cls)
 
 
-cdef int compare(const void* a, const void* b) noexcept nogil:
-    return <int>before(<Entry*>b, <Entry*>a) - <int>before(<Entry*>a, <Entry*>b)
-
-
-cdef void order_entries(Entry* entries, Py_ssize_t count) noexcept nogil:
-    """Sort by insertion, unless the entries turn out to be far from sorted."""
-    cdef Py_ssize_t i, j, moves = 0
+cdef bint insert_in_order(Entry* entries, Py_ssize_t count, Py_ssize_t most) noexcept nogil:
+    """Sort by insertion. Gives up, and returns False, once that has taken over `most` moves."""
+    cdef Py_ssize_t i, j
     cdef Entry entry
     for i in range(1, count):
         entry, j = entries[i], i
@@ -37,37 +40,77 @@ cdef void order_entries(Entry* entries, Py_ssize_t count) noexcept nogil:
             entries[j] = entries[j - 1]
             j -= 1
         entries[j] = entry
-        moves += i - j
-        if moves > 16 * count:
-            qsort(entries, count, sizeof(Entry), compare)
-            return
+        most -= i - j
+        if most < 0:
+            return False
+    return True
+
+
+cdef void sort_entries(Entry* entries, Entry* spare, Py_ssize_t count) noexcept nogil:
+    """Deal the entries out by the highest bits in which they differ, and then sort each pile."""
+    cdef uint32_t ends[(1 << PILE_BITS) + 1]
+    cdef uint64_t low = UINT64_MAX, high = 0
+    cdef Py_ssize_t i, pile, piles, start = 0, unsorted = 0
+    cdef int shift = 0
+    if insert_in_order(entries, count, count * count if count <= FEW else FEW):
+        return
+    for i in range(count):
+        low, high = min(low, entries[i].key), max(high, entries[i].key)
+    cdef bint by_class = low == high
+    if by_class:
+        low, high = UINT64_MAX, 0
+        for i in range(count):
+            low, high = min(low, rank_of(entries + i, True)), max(high, rank_of(entries + i, True))
+    piles = 1 << min(bits_for(count), <int>PILE_BITS)
+    while (high - low) >> shift >= <uint64_t>piles:
+        shift += 1
+    memset(ends, 0, 4 * piles + 4)
+    for i in range(count):
+        ends[((rank_of(entries + i, by_class) - low) >> shift) + 1] += 1
+    for pile in range(piles):
+        ends[pile + 1] += ends[pile]
+    for i in range(count):
+        pile = (rank_of(entries + i, by_class) - low) >> shift
+        spare[ends[pile]] = entries[i]
+        ends[pile] += 1
+    memcpy(entries, spare, sizeof(Entry) * count)
+    # Small piles are sorted together, which costs less than a call for each.
+    for pile in range(piles):
+        if ends[pile] - start > FEW:
+            insert_in_order(entries + unsorted, start - unsorted, PY_SSIZE_T_MAX)
+            sort_entries(entries + start, spare, ends[pile] - start)
+            unsorted = ends[pile]
+        start = ends[pile]
+    insert_in_order(entries + unsorted, count - unsorted, PY_SSIZE_T_MAX)
+
+
+cdef inline uint64_t rank_of(const Entry* entry, bint by_class) noexcept nogil:
+    return <uint64_t>(<int64_t>entry.cls - INT32_MIN) if by_class else entry.key
 
 
 cdef Entry* sorted_entries(const uint64_t* keys, const int32_t* classes, Py_ssize_t count) except NULL nogil:
-    """Keys are hashes, so dealing them out by their top bits nearly sorts them."""
-    cdef int bits = bits_for(count), shift = 64 - bits
-    cdef Py_ssize_t i, start = 0, buckets = <Py_ssize_t>1 << bits
-    cdef uint32_t* places = <uint32_t*>table_memory(4 * buckets + 4)
-    cdef Entry* entries = <Entry*>scattered_memory(sizeof(Entry) * (count + 1))
-    if places == NULL or entries == NULL or count >> 32:
-        free(places)
+    """Most keys are hashes, so dealing them out by their top bits gives piles that fit the processor's cache."""
+    cdef int bits = min(max(bits_for(count) - PILE_BITS + 1, 1), <int>PILE_BITS), shift = 64 - bits
+    cdef Py_ssize_t i, start = 0, largest = 0, piles = 1 << bits
+    cdef Py_ssize_t ends[(1 << PILE_BITS) + 1]
+    memset(ends, 0, sizeof(Py_ssize_t) * (piles + 1))
+    for i in range(count):
+        ends[(keys[i] >> shift) + 1] += 1
+    for i in range(piles):
+        largest = max(largest, ends[i + 1])
+        ends[i + 1] += ends[i]
+    cdef Entry* entries = <Entry*>scattered_memory(sizeof(Entry) * (count + largest + 4))
+    if entries == NULL or count >> 32:
         free(entries)
         with gil:
             raise MemoryError()
     for i in range(count):
-        places[(keys[i] >> shift) + 1] += 1
-    for i in range(buckets):
-        places[i + 1] += places[i]
-    for i in range(count):
-        if i + 32 < count:
-            fetch_ahead(places + (keys[i + 32] >> shift))
-            fetch_ahead(entries + places[keys[i + 16] >> shift])
-        entries[places[keys[i] >> shift]] = Entry(keys[i], classes[i] if classes != NULL else 0, i)
-        places[keys[i] >> shift] += 1
-    for i in range(min(buckets, 64) - 1, buckets, 64):
-        order_entries(entries + start, places[i] - start)
-        start = places[i]
-    free(places)
+        fetch_ahead(entries + ends[keys[i] >> shift] + 4)
+        entries[ends[keys[i] >> shift]] = Entry(keys[i], classes[i] if classes != NULL else 0, i)
+        ends[keys[i] >> shift] += 1
+    for i in range(piles):
+        sort_entries(entries + start, entries + count, ends[i] - start)
+        start = ends[i]
     return entries
 
 
@@ -170,7 +213,15 @@ cdef Py_ssize_t add_simply(Cells a, Cells b, Py_ssize_t width, Py_ssize_t* a_don
     cdef Py_ssize_t j, in_a, in_b, level, i = 0, k = 0, at = 0
     cdef double x, y, total
     cdef int rounded = 0
+    # If few cells are added, long runs of the others stay as they are.
+    cdef bint few = b.count * RUN < a.count
     while i < a.count and k < b.count:
+        if few and i + RUN <= a.count and a.keys[i + RUN - 1] < b.keys[k]:
+            memcpy(keys + at, a.keys + i, 8 * RUN)
+            memcpy(classes + at, a.classes + i, 4 * RUN)
+            memcpy(values + at * width, a.values + i * width, 8 * RUN * width)
+            i, at = i + RUN, at + RUN
+            continue
         level = a.keys[i] == b.keys[k]
         in_a = (a.keys[i] < b.keys[k]) | (level & (a.classes[i] <= b.classes[k]))
         in_b = (b.keys[k] < a.keys[i]) | (level & (b.classes[k] <= a.classes[i]))
@@ -182,6 +233,11 @@ cdef Py_ssize_t add_simply(Cells a, Cells b, Py_ssize_t width, Py_ssize_t* a_don
         if rounded:
             break
         i, k, at = i + in_a, k + in_b, at + 1
+    if k == b.count and i < a.count:
+        memcpy(keys + at, a.keys + i, 8 * (a.count - i))
+        memcpy(classes + at, a.classes + i, 4 * (a.count - i))
+        memcpy(values + at * width, a.values + i * width, 8 * (a.count - i) * width)
+        i, at = a.count, at + a.count - i
     a_done[0], b_done[0] = i, k
     return at
 

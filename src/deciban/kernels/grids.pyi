@@ -22,10 +22,3 @@ def dot_sparse(
     starts: NDArray[Any], columns: NDArray[Any], values: NDArray[Any], grid: _Floats, out: _Floats
 ) -> bool: ...
 def repeating_logs(numbers: _Floats, out: _Floats) -> None: ...
-def interpolate(
-    values: NDArray[np.float64],
-    rounded: NDArray[np.float64],
-    edges: NDArray[np.float64],
-    ranks: NDArray[np.int64],
-    of_gap: float,
-) -> tuple[NDArray[np.float64], NDArray[np.bool_]]: ...

@@ -1,4 +1,4 @@
-"""Sums and products between a matrix of rows and a [classes, features] grid, and places on a grid of numbers."""
+"""Sums and products between a matrix of rows and a [classes, features] grid."""
 
 import numpy as np
 
@@ -123,34 +123,3 @@ def repeating_logs(const double[::1] numbers, double[::1] out):
             if known[slot] != bits:
                 known[slot], logs[slot] = bits, log(numbers[i])
             out[i] = logs[slot]
-
-
-
-
-def interpolate(const double[:] values, const double[:] rounded, const double[::1] edges, const int64_t[::1] ranks,
-                double of_gap):
-    """The rank of each rounded value, which is clamped outside the sorted edges, and which are none of the edges."""
-    cdef Py_ssize_t i, at, half, left, count = edges.shape[0]
-    cdef double value
-    if rounded.shape[0] != values.shape[0] or ranks.shape[0] != count:
-        raise ValueError("the lengths differ")
-    result = np.zeros(values.shape[0]), np.zeros(values.shape[0], bool)
-    cdef double[::1] places = result[0]
-    cdef uint8_t[::1] unseen = result[1]
-    with nogil:
-        for i in range(values.shape[0]):
-            if values[i] != values[i]:
-                places[i] = of_gap
-            elif count:
-                value, at, left = rounded[i], 0, count
-                while left > 1:
-                    half = left // 2
-                    at += half * (edges[at + half] <= value)
-                    left -= half
-                places[i], unseen[i] = ranks[at], value != edges[at]
-                # Halved, so that no difference overflows.
-                if at + 1 < count and value / 2 > edges[at] / 2:
-                    places[i] += (ranks[at + 1] - ranks[at]) * min(
-                        (value / 2 - edges[at] / 2) / (edges[at + 1] / 2 - edges[at] / 2), 1
-                    )
-    return result

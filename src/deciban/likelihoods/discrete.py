@@ -16,8 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deciban.data.arrays import Codes, Floats, Mask, Positions
-from deciban.kernels.counting import numbered
-from deciban.kernels.strings import mixed
+from deciban.kernels.columns import left_out
 from deciban.likelihoods.base import Held, Likelihood, Scores
 from deciban.statistics.table import Table
 
@@ -59,35 +58,21 @@ class Discrete(Likelihood):
             log_ratios(counts, self.totals / self.unit, self.m).take(which, 0), counts.sum(axis=1)[which] > 0
         )
 
-    def _left_out(self, cells: Any, held: Held) -> tuple[Scores, Positions]:
-        """Scores for each distinct case of value, class and copies, and which case each row is."""
-        counts, which = self.counts_of(cells)
-        cases = (which * self.classes + held.codes).view(np.uint64)
-        if (repeated := np.flatnonzero(held.copies != 1)).size:
-            cases[repeated] = mixed(cases[repeated], held.copies[repeated].view(np.uint64))
-        firsts, numbers = numbered(cases)
-        counts, copies, own = (
-            counts[which[firsts]],
-            held.copies[firsts],
-            (np.arange(len(firsts)), held.codes[firsts]),
-        )
-        totals = np.tile(self.totals, (len(firsts), 1))
-        counts[own] = np.maximum(counts[own] - copies, 0)
-        totals[own] = np.maximum(totals[own] - copies, 0)
-        known = counts.sum(axis=1) > 1e-9 * copies
-        return Scores(log_ratios(counts, totals / self.unit, self.m) * known[:, None], known), numbers
+    def sum_classes(self, counts: Floats) -> Floats:
+        """For what `counts_of` gave, the rows of each value."""
+        return counts.sum(axis=1)
 
-    def weighted(self, cells: Any, weights: Floats, held: Held | None = None) -> Scores:
-        if held is None:
-            return super().weighted(cells, weights)
-        (logs, known), which = self._left_out(cells, held)
-        return Scores((weights[0] * logs).take(which, 0), known[which])
+    def _score_left_out(self, cells: Any, held: Held, candidates: Codes | None = None) -> Scores:
+        counts, which = self.counts_of(cells)
+        counted = np.ascontiguousarray(counts), self.sum_classes(counts), which, self.totals
+        return Scores(*left_out.score(*counted, self.unit, self.m, held.codes, held.copies, candidates))
+
+    def score_held_out(self, cells: Any, held: Held) -> Scores:
+        return self._score_left_out(cells, held)
 
     def channels(self, cells: Any, held: Held, candidates: Codes) -> tuple[NDArray[np.float32], Mask]:
-        (logs, known), which = self._left_out(cells, held)
-        return logs.astype(np.float32).take(which[:, None] * self.classes + candidates)[:, :, None], known[
-            which
-        ]
+        logs, known = self._score_left_out(cells, held, candidates)
+        return logs.astype(np.float32)[:, :, None], known
 
     def choose_smoothing(self, copies: float) -> Mapping[str, Any]:
         table, gaps = self.table, np.flatnonzero(self.missing)
@@ -127,7 +112,7 @@ class Discrete(Likelihood):
         if "usual" not in self.smoothing:
             return None
         counts, which = self.counts_of(cells)
-        own, everyone = counts[which, best], counts.sum(axis=1)[which]
+        own, everyone = counts[which, best], self.sum_classes(counts)[which]
         if held is not None:
             own, everyone = own - held.copies * (best == held.codes), everyone - held.copies
         surprise = (
@@ -150,6 +135,5 @@ class Discrete(Likelihood):
         share = (self.totals[codes] - left + copies / 2) / (
             self.totals.sum() - left + copies / 2 * self.classes
         )
-        m = (copies * M_CHOICES)[:, None]
-        own, everyone = np.maximum(own - left, 0)[..., None, :], np.maximum(everyone - left, 0)[..., None, :]
-        return -(np.log((own + m * share) / (everyone + m)) * rows).sum(axis=-1)
+        pairs = zip(np.atleast_2d(own - left).clip(0), np.atleast_2d(everyone - left).clip(0), strict=True)
+        return np.array([left_out.sum_losses(rows, *pair, share, copies * M_CHOICES) for pair in pairs])

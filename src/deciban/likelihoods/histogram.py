@@ -10,7 +10,6 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +17,7 @@ from numpy.typing import NDArray
 
 from deciban.data.arrays import Codes, Floats, Mask, Positions
 from deciban.data.cells import Numbers
-from deciban.kernels.grids import interpolate
+from deciban.kernels.columns.ranks import place
 from deciban.likelihoods.base import Held, Likelihood, Profile, Scores, Supplement, Term, Word, Working
 from deciban.likelihoods.discrete import M_CHOICES, Discrete, log_ratios
 from deciban.likelihoods.gaussian import Gaussian
@@ -27,13 +26,11 @@ from deciban.schema.settings import Settings
 from deciban.statistics.base import Statistics
 from deciban.statistics.bins import Bins
 from deciban.statistics.counts import Labelled
+from deciban.statistics.ranks import RANKS, Ranked, rank_bins
 from deciban.statistics.table import Table
 
-RANKS = 256
 #: A column with no more values than this is profiled by their shares, and not by a curve.
 FEW_VALUES = 15
-#: The rows that make a clump of values, and the most gaps between clumps.
-LEAST_CLUMP, MOST_GAPS = 5, 16
 #: Widths of the Gaussian that smooths, in 256ths of the range of ranks.
 WIDTHS = (0, 1, 2, 4, 8, 16, 32, 64)
 #: What each narrower width must gain, in nats. A width that won by luck would make noise look like evidence.
@@ -64,52 +61,21 @@ class Histogram(Discrete):
         return self.statistics["bins"].edges
 
     @cached_property
-    def _clumps(self) -> Positions:
-        """The clump of each bin. Nothing is shared across a wide gap with several rows close to each side of it,
-        such as that before a code of 9999. Nor is it with a value that most rows have, such as 0, which would drown
-        its neighbours. A lone outlier stays with them."""
-        edges, table = self._edges / 4, self.table
-        opens = np.zeros(len(edges), np.int64)
-        rows = table.by_feature(table.values[:, 0])
-        for most in np.flatnonzero(rows >= rows.sum() * (0.5 - 1e-9)):
-            opens[max(most, 1) : most + 2] = 1
-        if len(edges) >= 8:
-            gaps = np.diff(edges)
-            wide = np.flatnonzero(gaps > edges[3 * len(edges) // 4] - edges[len(edges) // 4])
-            if len(wide):
-                below = np.append(0, np.cumsum(rows)) / table.values.min()
-                before = below[wide + 1] - below[edges.searchsorted(edges[wide] - gaps[wide] / 10)]
-                after = (
-                    below[edges.searchsorted(edges[wide + 1] + gaps[wide] / 10, "right")] - below[wide + 1]
-                )
-                wide = wide[np.minimum(before, after) >= LEAST_CLUMP - 1e-6]
-                opens[wide[np.argsort(-gaps[wide], kind="stable")[:MOST_GAPS]] + 1] = 1
-        return np.cumsum(opens)
+    def _ranked(self) -> Ranked:
+        return rank_bins(self.statistics["bins"], self.classes)
 
-    @cached_property
+    @property
     def _ranks(self) -> Positions:
-        """The rank of each bin. Beyond 256 bins, neighbours in a clump share one."""
-        bins = len(self._edges)
-        return np.arange(bins) if bins <= RANKS else np.arange(bins) * RANKS // bins + self._clumps
+        return self._ranked.ranks
 
-    @cached_property
+    @property
     def _counts(self) -> Floats:
-        table, ranks = self.table, int(self._ranks.max(initial=0)) + 1
-        cells = table.by_cell(self._ranks) * self.classes + table.classes
-        return (
-            np.bincount(cells, table.values[:, 0], ranks * self.classes).reshape(ranks, -1).astype(np.float64)
-        )
+        return self._ranked.counts
 
-    def _smoothed(self, width: float) -> Floats:
-        ranks = len(self._counts)
-        if width * ranks / RANKS < 0.2 or ranks < 2:
-            return self._counts
-        distances = np.arange(1 - ranks, ranks) * (RANKS / ranks / width)
-        kernel = np.where(np.abs(distances) < 6, np.exp(-0.5 * np.minimum(distances**2, 36)), 0)
-        by_distance = np.ndarray((ranks, ranks), kernel.dtype, kernel, 8 * (ranks - 1), (-8, 8))
-        cuts = [0, *self._ranks[np.flatnonzero(np.diff(self._clumps)) + 1], ranks]
-        spans = (slice(*ends) for ends in pairwise(cuts))
-        return np.vstack([np.ascontiguousarray(by_distance[at, at]) @ self._counts[at] for at in spans])
+    def _with_width(self, width: float) -> Histogram:
+        other = replace(self, smoothing={**self.smoothing, "width": width})
+        other.__dict__["_ranked"] = self._ranked
+        return other
 
     @cached_property
     def missing(self) -> Floats:
@@ -123,29 +89,38 @@ class Histogram(Discrete):
     def _rows(self) -> Floats:
         """Smoothed counts for each rank, then for a missing value. A constant column has none."""
         width = self.smoothing.get("width", 64 / math.sqrt(max(self.totals.sum(), 1)))
-        return np.vstack([self._smoothed(width), self.missing]) * (len(self._edges) + self.missing.any() > 1)
+        return np.vstack([self._ranked.smooth(width), self.missing]) * (
+            len(self._edges) + self.missing.any() > 1
+        )
 
     @cached_property
     def _for_unseen(self) -> Histogram | None:
         """This histogram as it is smoothed for a value that it has never had, if that differs."""
         if (width := self.smoothing.get("unseen")) in (None, self.smoothing.get("width")):
             return None
-        return replace(self, smoothing={**self.smoothing, "width": width})
+        return self._with_width(width)
 
     @cached_property
     def for_familiarity(self) -> Histogram:
-        return replace(self, smoothing={**self.smoothing, "width": FAMILIAR_WIDTH})
+        return self._with_width(FAMILIAR_WIDTH)
 
     def _place(self, values: Floats) -> tuple[Floats, Mask]:
         """Each value's rank, and which lie in no bin. A missing value is past the last rank."""
-        rounded = self.statistics["bins"].rounded(values)
-        return interpolate(values, rounded, self._edges, self._ranks, len(self._counts))
+        dropped = self.statistics["bins"].dropped
+        return place(values, dropped, self._edges, self._ranks, len(self._counts))
 
     def _find_rows(self, cells: Numbers) -> Positions:
         return np.rint(self._place(cells.values)[0]).astype(np.int64)
 
     def counts_of(self, cells: Numbers) -> tuple[Floats, Positions]:
         return self._rows, self._find_rows(cells)
+
+    @cached_property
+    def _everyone(self) -> Floats:
+        return self._rows.sum(axis=1)
+
+    def sum_classes(self, counts: Floats) -> Floats:
+        return self._everyone
 
     @cached_property
     def _logs(self) -> Floats:
@@ -156,7 +131,7 @@ class Histogram(Discrete):
         logs = self._interpolate(places)
         if self._for_unseen and unseen.any():
             logs[unseen] = self._for_unseen._interpolate(places[unseen])
-        return Scores(logs, self._rows.sum(axis=1)[places.astype(np.int64)] > 0)
+        return Scores(logs, self._everyone[places.astype(np.int64)] > 0)
 
     def _interpolate(self, places: Floats) -> Floats:
         below = places.astype(np.int64)
@@ -185,16 +160,18 @@ class Histogram(Discrete):
     def choose_smoothing(self, copies: float) -> Mapping[str, Any]:
         ranks, owners = np.nonzero(self._counts)
         gaps = np.flatnonzero(self.missing)
-        smoothed = np.array([np.vstack([self._smoothed(width), self.missing]) for width in WIDTHS])
         ranks = np.append(ranks, np.full(len(gaps), len(self._counts)))
         codes = np.append(owners, gaps).astype(np.int32)
-        own, everyone = smoothed[:, ranks, codes], smoothed.sum(axis=2)[:, ranks]
+        own, everyone = np.empty((2, len(WIDTHS), len(ranks)))
+        for at, each in enumerate(WIDTHS):
+            smoothed = np.vstack([self._ranked.smooth(each), self.missing])
+            own[at], everyone[at] = smoothed[ranks, codes], (smoothed @ np.ones(self.classes))[ranks]
+            if each == FAMILIAR_WIDTH:
+                usual = self.find_usual_surprise(
+                    own[0], codes, own[at], everyone[at], smoothed.mean(axis=0), copies
+                )
         losses = self.left_out_losses(own[0], codes, own, everyone, copies) + copies * PRICES
         width, m = np.unravel_index(losses.argmin(), losses.shape)
-        at = WIDTHS.index(FAMILIAR_WIDTH)
-        usual = self.find_usual_surprise(
-            own[0], codes, own[at], everyone[at], smoothed[at].mean(axis=0), copies
-        )
         chosen = {"width": WIDTHS[width], "m": float(copies * M_CHOICES[m]), "unit": copies, "usual": usual}
         if self.settings.format_1:
             return chosen
@@ -257,7 +234,7 @@ class ExactNumbers(Supplement, Discrete):
     def supplement(cls, main: Likelihood) -> Self | None:
         if not isinstance(main, Histogram) or main.settings.plain or main.statistics["bins"].dropped:
             return None
-        values = len(main.table.features)
+        values = len(main._edges)
         if (
             RANKS < values <= main.table.values.sum() / main.table.values.min() / 2
             and not (main._edges % 1).any()
@@ -293,7 +270,7 @@ class SampledNumbers(Supplement, Histogram):
             or not (bins := main.statistics["bins"]).dropped
         ):
             return None
-        sampled = np.unique(bins.sample.features >> np.uint64(bins.dropped), return_counts=True)[1]
+        sampled = bins.sampled_by_bin
         if sampled.max(initial=0) < max(CROWD, CROWDED * sampled.sum()):
             return None
         return replace(

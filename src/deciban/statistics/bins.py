@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from deciban.data.arrays import Codes, Floats, Keys, Mask
+from deciban.data.arrays import Codes, Floats, Keys, Mask, Positions
+from deciban.kernels.columns.ranks import list_edges, list_keys
 from deciban.kernels.strings import mixed
 from deciban.statistics.base import Arrays, register
 from deciban.statistics.counts import Labelled, Sums, count_keys
@@ -18,13 +19,6 @@ from deciban.statistics.table import ShortfallError, Table
 MOST_BINS = 8192
 #: Once bits are dropped, so many of the distinct values are also kept exactly: those with the lowest hashes.
 SAMPLED = 1024
-_SIGN = np.uint64(1 << 63)
-
-
-def _ordered_bits(values: Floats) -> Keys:
-    """Whole numbers that sort as the values do."""
-    bits = (values + 0.0).view(np.uint64)
-    return np.where(bits & _SIGN, ~bits, bits | _SIGN)
 
 
 def _bits_to_drop(sorted_keys: Keys) -> int:
@@ -45,6 +39,17 @@ def _find_limit(sorted_keys: Keys) -> np.uint64:
     return np.partition(hashes, SAMPLED - 1)[SAMPLED - 1] if len(hashes) > SAMPLED else NO_LIMIT
 
 
+def _count_bins(keys: Keys, rows: Labelled, there: Mask, dropped: int) -> Table:
+    """Where the dropped bits have room for the class, one sort of plain numbers does it."""
+    shift = np.uint64(dropped)
+    if rows.weights is not None or rows.classes > 1 << dropped:
+        return count_keys(keys >> shift, rows, there)[0]
+    cells = np.sort((keys >> shift << shift | rows.codes.astype(np.uint64))[there])
+    starts = np.flatnonzero(np.append(True, cells[1:] != cells[:-1]))
+    cells, counts = cells.take(starts), np.diff(starts, append=len(cells)).astype(float)
+    return Table(cells >> shift, (cells & np.uint64((1 << dropped) - 1)).astype(np.int32), counts[:, None])
+
+
 @register("bins")
 @dataclass(frozen=True, eq=False)
 class Bins:
@@ -59,37 +64,34 @@ class Bins:
     @staticmethod
     def of(values: Floats, rows: Labelled) -> Bins:
         """NaN is skipped."""
-        there, keys = ~np.isnan(values), _ordered_bits(values)
-        if not (dropped := _bits_to_drop(in_order := np.sort(keys[there]))):
+        there, keys = ~np.isnan(values), list_keys(values)
+        if len(keys) <= MOST_BINS or not (dropped := _bits_to_drop(in_order := np.sort(keys[there]))):
             return Bins(count_keys(keys, rows, there)[0])
-        sample = count_keys(keys, rows, there & (_hash(keys) <= (limit := _find_limit(in_order))))[0]
-        return Bins(count_keys(keys >> np.uint64(dropped), rows, there)[0], dropped, sample, limit)
+        sampled = np.flatnonzero(there & (_hash(keys) <= (limit := _find_limit(in_order))))
+        sample = count_keys(keys[sampled], rows.take(sampled), there[sampled])[0]
+        return Bins(_count_bins(keys, rows, there, dropped), dropped, sample, limit)
 
     def samples(self, values: Floats) -> Mask:
         """Which values would be kept exactly."""
-        return _hash(_ordered_bits(values)) <= self.limit
+        return _hash(list_keys(values)) <= self.limit
 
     def _sample_to(self, limit: np.uint64) -> Table:
         exact = self.sample if self.dropped else self.table
-        return exact.take(_hash(exact.keys) <= limit)
-
-    def _lowest(self, keys: Keys) -> Floats:
-        bits = keys << np.uint64(self.dropped)
-        return np.nan_to_num(
-            np.where(bits & _SIGN, bits ^ _SIGN, ~bits).view(np.float64), nan=np.finfo(float).min
-        )
+        return exact if self.dropped and limit == self.limit else exact.take(_hash(exact.keys) <= limit)
 
     @cached_property
     def edges(self) -> Floats:
         """The lowest value of each bin that is not empty."""
-        return self._lowest(self.table.features)
+        return list_edges(self.table.keys, self.dropped)
+
+    @cached_property
+    def sampled_by_bin(self) -> Positions:
+        """How many of the sampled values each bin has that has any."""
+        bins = self.sample.features >> np.uint64(self.dropped)
+        return np.diff(np.flatnonzero(np.concatenate([[True], bins[1:] != bins[:-1], [True]])))
 
     def keys_of(self, values: Floats) -> Keys:
-        return _ordered_bits(values) >> np.uint64(self.dropped)
-
-    def rounded(self, values: Floats) -> Floats:
-        """The lowest value of each value's bin."""
-        return self._lowest(self.keys_of(values)) if self.dropped else values
+        return list_keys(values) >> np.uint64(self.dropped)
 
     def _at(self, dropped: int) -> Table:
         more, table = dropped - self.dropped, self.table
@@ -103,6 +105,8 @@ class Bins:
             return both
         limit = min(self.limit, other.limit)
         sample = self._sample_to(limit).plus(other._sample_to(limit))
+        if sample is self.sample:
+            return Bins(both._at(dropped), dropped, sample, limit)
         limit = min(limit, _find_limit(sample.keys))
         return Bins(both._at(dropped), dropped, sample.take(_hash(sample.keys) <= limit), limit)
 

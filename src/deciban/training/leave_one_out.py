@@ -26,6 +26,8 @@ FEW_CLASSES = 24
 RIVALS, STRANGERS = 7, 8
 #: A thread takes about this many bytes of rows and channels at a time.
 MOST_WORK = 8 << 20
+#: In a wide table it takes so many for each column, or the calls would cost more than the rows.
+WORK_A_COLUMN = 1 << 16
 MOST_SCORES = 1 << 24
 #: Copies of a row are no chance if a class is expected to have fewer such rows than this.
 LEAST_EXPECTED = 0.1
@@ -188,7 +190,7 @@ def problem_of(scorer: Scorer, layout: Layout, rows: Distinct) -> tuple[Problem,
 
     work = rows.batch.work() + 4 * count * layout.width + 8 * len(scorer.classes)
     threads = threads_for(rows.batch, len(scorer.classes), scorer.threads)
-    mapped(fill, shares(work, threads, MOST_WORK), threads)
+    mapped(fill, shares(work, threads, max(MOST_WORK, len(ready) * WORK_A_COLUMN)), threads)
     return problem, known
 
 

@@ -17,9 +17,9 @@ from deciban.schema.settings import Settings
 from deciban.scoring import familiarity
 from deciban.scoring.quadratic import Quadratic
 from deciban.scoring.scorer import Scorer
-from deciban.scoring.weights import FEWEST_ROWS, PICKED, Layout, Weights
+from deciban.scoring.weights import FEWEST_ROWS, MOST_BIASES, PICKED, Layout, Weights
 from deciban.statistics.counts import VIEWS
-from deciban.statistics.sketch import Sketch
+from deciban.statistics.sketch import SAMPLE_ROWS, Sketch
 from deciban.statistics.tally import Tally
 from deciban.training import fairness, late_classes, newton
 from deciban.training.leave_one_out import (
@@ -132,6 +132,8 @@ def _update(
     classes, total = len(tally.labels), tally.class_rows.sum()
     if classes < 2 or not tally.used or not len(sample.sketch.table):
         return weights
+    # A row costs more the more classes there are. Once they have no biases, fewer rows will do for the rest.
+    sample = sample.shrink(np.inf, max(SAMPLE_ROWS * MOST_BIASES / classes, familiarity.MOST_ROWS))
     rows, examples = gather_sample(Scorer(tally, settings, Weights(), threads), weights.sketch, sample)
     copies = typical_weight(rows.held.copies if rows.held.near is None else rows.held.near, rows.worth)
     share = 1 - (rows_before / total) ** 3

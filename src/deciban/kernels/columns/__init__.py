@@ -1,0 +1,1 @@
+"""The loops for columns of one value a row."""
