@@ -22,7 +22,7 @@ from deciban.scoring.inspection import Inspecting
 from deciban.scoring.priors import Priors, check_priors
 from deciban.scoring.weights import Accuracy, Weights
 from deciban.statistics.tally import Tally
-from deciban.training import examples, leave_one_out, notes, pruning, row_ids, tuning, updates
+from deciban.training import examples, leave_one_out, notes, pruning, row_ids, times, tuning, updates
 from deciban.training.few_labels import suggesting
 from deciban.training.memory import Budget
 from deciban.training.sample import VARIANT_BITS, Sample, hash_rows
@@ -99,6 +99,7 @@ class Model(Inspecting):
     def leave_one_out(self, X: Any, y: Any, weights: Any = None) -> Any:
         """Log probabilities of labelled rows that have been learnt, each as if it and its copies had not been."""
         rows = examples.parse_learnt(self.schema, self.tally.labels, X, y, weights)
+        rows = times.weigh_now(rows, self.counted.clock)
         left, which = leave_one_out.gather_copies(self.scorer, self.weights.sketch, rows, self.schema)
         return self._probabilities(self.scorer, left.batch, True, left.held)[0].logs[which]
 
@@ -139,13 +140,13 @@ class Model(Inspecting):
 
     @property
     def _state(self) -> State:
-        return State(self.tally, self.weights)
+        return State(self.counted, self.weights)
 
     def _become(self, state: State) -> None:
-        if set(state.tally.labels) != set(self.tally.labels):
+        if set(state.tally.labels) != set(self.counted.labels):
             self.calibration = self.threshold = None
             self.coming_classes = tuple(c for c in self.coming_classes if c not in state.tally.labels)
-        self.tally, self.weights = state
+        self.counted, self.weights = state
 
     def name_columns(self, label: str | None, ids: str | None = None) -> None:
         """Note which columns hold the labels and the ids, unless that is known. They never become evidence."""
@@ -161,15 +162,15 @@ class Model(Inspecting):
         """
         budget = max_memory if isinstance(max_memory, Budget) else Budget(max_memory)
         limit = Weights().sketch.limit if tuning else self.weights.sketch.limit
-        return Trainer(self.tally, self.schema, self.threads, budget, limit, tuning)
+        return Trainer(self.counted, self.schema, self.threads, budget, limit, tuning)
 
     def _take_rows(self, trainer: Trainer) -> tuple[Learnt, Callable[[], Sample]]:
-        before, was_calibrated = self.tally, self.calibration or self.threshold
+        before, was_calibrated = self.counted, self.calibration or self.threshold
         state, get_sample = updates.learn(self._state, trainer, self.settings, self.threads)
         self._become(state)
         if not before.labels:
             self._plan_estimate(get_sample)
-        found = [*trainer.notes.sentences(), *notes.review_update(before, self.tally, trainer)]
+        found = [*trainer.notes.sentences(), *notes.review_update(before, self.counted, trainer)]
         if was_calibrated and not (self.calibration or self.threshold):
             found.append(notes.CALIBRATION_DROPPED)
         added = trainer.rows_read - trainer.unlabelled - trainer.repeated - trainer.moved
@@ -205,9 +206,9 @@ class Model(Inspecting):
     def forget(self, X: Any, y: Any, weights: Any = None, ids: Any = None, reweigh: bool = True) -> int:
         """Without `reweigh` the weights stay as they are, which saves time before a `tune`."""
         if len(rows := examples.parse_learnt(self.schema, self.tally.labels, X, y, weights, ids)):
-            learnt = row_ids.recall(self.tally, rows, self.schema)
+            learnt = row_ids.recall(self.counted, rows, self.schema)
             self._become(
-                updates.subtract(self._state, learnt, self.settings, self.threads, reweigh).tidy(self.tally)
+                updates.subtract(self._state, learnt, self.settings, self.threads, reweigh).tidy(self.counted)
             )
             self.origin = self.origin.teach()
         return len(rows)
@@ -216,7 +217,8 @@ class Model(Inspecting):
         """Fit the weights afresh, on the rows that a trainer has counted, which must have been learnt."""
         state, get_sample = updates.tune(self._state, trainer, self.settings, self.threads)
         self._become(state)
-        self._plan_estimate(get_sample)
+        if self.counted.clock is None:
+            self._plan_estimate(get_sample)
 
     def tune(self, X: Any, y: Any, weights: Any = None) -> None:
         trainer = self.trainer(tuning=True)
@@ -225,12 +227,12 @@ class Model(Inspecting):
 
     def expire(self, seen_since: int, spare: float = np.inf) -> None:
         """Drop the features that were last learnt before this day, unless `spare` rows hold them."""
-        self.tally = pruning.prune(self.tally, 0, seen_since=seen_since, spare=spare)
+        self.counted = pruning.prune(self.counted, 0, seen_since=seen_since, spare=spare)
 
     def _reclass(self, labels: list[Label], new: list[Label] | tuple[Label, ...]) -> State:
         codes = codes_in(labels, new)
-        return State(self.tally.reclassed(codes, labels), self.weights.reclassed(codes, len(labels))).tidy(
-            self.tally
+        return State(self.counted.reclassed(codes, labels), self.weights.reclassed(codes, len(labels))).tidy(
+            self.counted
         )
 
     def relabel(self, mapping: Mapping[Any, Any]) -> None:
@@ -244,7 +246,7 @@ class Model(Inspecting):
             renamed[place_of(old, self.tally.labels, "relabel")] = as_label(new)
         check_one_type(renamed)
         names = dict(zip(self.tally.labels, renamed, strict=True))
-        self.tally, self.weights = self._reclass(list(dict.fromkeys(renamed)), renamed)
+        self.counted, self.weights = self._reclass(list(dict.fromkeys(renamed)), renamed)
         if self.calibration:
             self.calibration = self.calibration.relabelled(names)
             self.threshold = self.threshold if self.calibration else None
@@ -255,6 +257,8 @@ class Model(Inspecting):
             for label, prior in self.settings.priors.items():
                 priors[names.get(label, label)] = priors.get(names.get(label, label), 0) + prior
             self.settings = replace(self.settings, priors=priors)
+        if isinstance(weights := self.settings.class_weight, Mapping):
+            self.set_class_weight({names.get(label, label): weight for label, weight in weights.items()})
 
     def drop_class(self, label: Any) -> None:
         gone = place_of(label, self.tally.labels, "drop_class")
@@ -272,6 +276,10 @@ class Model(Inspecting):
         settings = replace(self.settings, alpha=alpha, priors=priors)
         if settings.smoothing != self.settings.smoothing:
             self.calibration = self.threshold = None
+        self.settings = self.settings if settings == self.settings else settings
+
+    def set_class_weight(self, weights: Priors) -> None:
+        settings = replace(self.settings, class_weight=weights)
         self.settings = self.settings if settings == self.settings else settings
 
     def expect_classes(self, classes: Any) -> None:
@@ -307,8 +315,8 @@ class Model(Inspecting):
         return notes.review_codes(self.tally, *(part.tally for part in parts))
 
     def pruned(self, min_count: float = 2, max_features: int | None = None) -> Model:
-        tally = pruning.prune(self.tally, min_count, max_features)
-        weights = tuning.after_pruning(self.weights, self.tally, tally, self.settings)
+        tally = pruning.prune(self.counted, min_count, max_features)
+        weights = tuning.after_pruning(self.weights, self.tally, tally.present, self.settings)
         return self._derive(State(tally, weights), self.settings, self.calibration)
 
     def adjusted(self, alpha: float | None = None, priors: Priors = None) -> Model:
@@ -321,7 +329,7 @@ class Model(Inspecting):
 
     def textbook(self, likelihood: str | None = None) -> Model:
         """A plain model on the same counts, with `likelihood` for its text."""
-        tally, settings = make_plain(self.tally, self.settings, likelihood)
+        tally, settings = make_plain(self.counted, self.settings, likelihood)
         model = self._derive(State(tally, Weights()), settings, None)
         model.threshold = model._estimate = None
         return model

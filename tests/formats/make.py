@@ -53,6 +53,8 @@ def _cases():
     ]
     yield "interactions", {}, cells, ((grid[:, 0] > grid[:, 1]) ^ (grid[:, 3] % 2 == 0)).tolist(), None
     yield "no-interactions", {"interactions": False}, loans, repaid, None
+    dated = [{**row, "on": f"2024-{1 + n // 5:02}-{28 - n % 5}"} for n, row in enumerate(loans)]
+    yield "half-life", {"half_life": 90, "time": "on", "class_weight": "balanced"}, dated, repaid, None
     yield "default-counts", {"likelihood": "binarized"}, counts, kinds.tolist(), None
     yield "plain-counts", {"plain": True, "likelihood": "multinomial"}, counts, kinds.tolist(), weights[:40]
     for name in ("multinomial", "binarized", "bernoulli", "complement", "complement_normalised"):

@@ -45,7 +45,7 @@ def mixed(rows, seed=0):
 def counts_of(model):
     """All that a model has counted, whatever the order in which its classes arrived."""
     model = getattr(model, "model_", model).copy()
-    model.tally = model.tally.reclassed(np.argsort(model.tally.order).astype(np.int32), model.classes)
+    model.counted = model.counted.reclassed(np.argsort(model.tally.order).astype(np.int32), model.classes)
     state = state_of(model)
     names = {f"column {at}": f"column {name}" for at, name in enumerate(model.tally.columns)}
     found = {"classes": model.class_rows, "kinds": model.kinds()}

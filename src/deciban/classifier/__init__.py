@@ -52,10 +52,17 @@ class Classifier(ClassifierMixin, Learning, Answering):
         Threads. -1 is one for each core.
     interactions : bool, default=True
         In the default mode, also weigh the columns of a table in combination.
+    half_life : float, default=None
+        The days after which a row counts half, counted back from the newest row. None keeps all rows alike.
+    time : str, default=None
+        The column of each row's date or time, which is then no evidence. None is the moment of learning.
+    class_weight : dict or "balanced", default=None
+        {class: weight}, where a class that is left out has 1: the answers are as if its rows came so many times as
+        often. "balanced" makes all classes equally likely, unless `priors` are given.
 
     Attributes
     ----------
-    classes_, columns_, expected_accuracy_, thresholds_, n_features_in_, feature_names_in_
+    classes_, columns_, expected_accuracy_, thresholds_, feature_importances_, n_features_in_, feature_names_in_
         Each is described below.
     model_ : deciban.model.Model
         The model underneath.

@@ -22,6 +22,19 @@ from deciban.schema.settings import Settings
 from deciban.store.state import pack, unpack
 from deciban.tagging.model import make_model
 
+#: The parameters that are settings of the model.
+_SETTINGS = (
+    "plain",
+    "likelihood",
+    "ignore",
+    "alpha",
+    "priors",
+    "ngrams",
+    "interactions",
+    "half_life",
+    "time",
+    "class_weight",
+)
 # Updates of one classifier take turns. The locks are kept apart, since neither a copy nor a fork may inherit one.
 _TURNS: WeakKeyDictionary[Estimator, threading.RLock] = WeakKeyDictionary()
 if hasattr(os, "register_at_fork"):
@@ -42,17 +55,18 @@ def to_label_array(labels: Sequence[Label]) -> NDArray[Any]:
 def _input_names(model: Model) -> list[str]:
     """The columns that it learnt from and those that it ignored, in the order in which `fit` had them."""
     places = {name: place for place, name in enumerate(model.input_order)}
-    names = [*model.schema.list_inputs(), *model.settings.ignore]
+    names = [*model.schema.list_inputs(), *model.settings.set_aside]
     return sorted(names, key=lambda name: places.get(name, len(places)))
 
 
 def _following(model: Model, settings: Settings) -> Model:
     """A copy of the model under parameters that `set_params` may have changed since it began."""
-    for name in ("plain", "likelihood", "ignore", "ngrams", "interactions"):
+    for name in ("plain", "likelihood", "ignore", "ngrams", "interactions", "half_life", "time"):
         if getattr(settings, name) != getattr(model.settings, name):
             raise InputError(f"{name} has changed since the first rows were learnt. Use fit to start again.")
     model = model.copy()
     model.set_smoothing(settings.alpha, settings.priors)
+    model.set_class_weight(settings.class_weight)
     return model
 
 
@@ -71,6 +85,9 @@ class Estimator(BaseEstimator):
         ngrams: int | None = None,
         n_jobs: int | None = -1,
         interactions: bool = True,
+        half_life: float | None = None,
+        time: str | None = None,
+        class_weight: Mapping[Label, float] | str | None = None,
     ) -> None:
         self.plain = plain
         self.likelihood = likelihood
@@ -80,9 +97,12 @@ class Estimator(BaseEstimator):
         self.ngrams = ngrams
         self.n_jobs = n_jobs
         self.interactions = interactions
+        self.half_life = half_life
+        self.time = time
+        self.class_weight = class_weight
 
     def _set_from(self, settings: Settings) -> Self:
-        for name in ("plain", "likelihood", "ignore", "alpha", "priors", "ngrams", "interactions"):
+        for name in _SETTINGS:
             setattr(self, name, getattr(settings, name))
         return self
 
@@ -94,9 +114,7 @@ class Estimator(BaseEstimator):
         return self.n_jobs
 
     def _settings(self) -> Settings:
-        return Settings(
-            self.plain, self.likelihood, self.ignore, self.alpha, self.priors, self.ngrams, self.interactions
-        )
+        return Settings(**{name: getattr(self, name) for name in _SETTINGS})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -121,9 +139,9 @@ class Estimator(BaseEstimator):
         if (packed := state.get("model_")) is not None:
             state = {**state, "model_": unpack(packed)}
             state["model_"].origin = Origin(**packed["origin"])
-        # A classifier that an earlier release pickled has no such parameter.
+        # A classifier that an earlier release pickled lacks the later parameters.
         is_combined = packed is None or state["model_"].settings.interactions
-        super().__setstate__({"interactions": is_combined, **state})
+        super().__setstate__({**dict.fromkeys(_SETTINGS), "interactions": is_combined, **state})
 
     # How the model is reached: a classifier on a file does each of these in a transaction.
 
@@ -157,8 +175,8 @@ class Estimator(BaseEstimator):
     def set_params(self, **params: Any) -> Self:
         """Change parameters, and return the classifier.
 
-        `alpha` and `priors` take effect at once, and after `deciban.open` they are written to the file. Another
-        alpha removes any calibration. The other settings take effect at the next `fit`.
+        `alpha`, `priors` and `class_weight` take effect at once, and after `deciban.open` they are written to the
+        file. Another alpha removes any calibration. The other settings take effect at the next `fit`.
 
         Examples
         --------
@@ -166,10 +184,11 @@ class Estimator(BaseEstimator):
         >>> toy.set_params(priors={"spam": 0.2}).predict_proba(["cheap"]).round(3).tolist()
         [[0.667, 0.333]]
         """
-        if params.keys() & {"alpha", "priors"} and self.__sklearn_is_fitted__():
+        if params.keys() & {"alpha", "priors", "class_weight"} and self.__sklearn_is_fitted__():
             with self._updating() as model:
                 own = model.settings
                 model.set_smoothing(params.get("alpha", own.alpha), params.get("priors", own.priors))
+                model.set_class_weight(params.get("class_weight", own.class_weight))
                 return super().set_params(**params)
         return super().set_params(**params)
 
@@ -212,6 +231,20 @@ class Estimator(BaseEstimator):
         with self._reading() as model:
             widths = [spec.width for spec in model.schema.specs.values() if not spec.sources]
             return len(_input_names(model)) + sum(width - 1 for width in widths if width)
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """ndarray of shape (n_features_in_,): each column's share of what the columns say about the class.
+
+        That is its mutual information with the class, plus half of what its best pair adds. Columns that repeat each
+        other each get theirs in full. The shares sum to 1, unless all are 0.
+        """
+        with self._reading() as model:
+            found = model.importances()
+            widths = {name: spec.width for name, spec in model.schema.specs.items() if not spec.sources}
+            own = [found.get(name, np.zeros(widths.get(name) or 1)) for name in _input_names(model)]
+        importances = np.concatenate([np.empty(0), *own])
+        return importances / (importances.sum() or 1)
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:

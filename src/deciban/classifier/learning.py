@@ -42,7 +42,9 @@ def count_lots(model: Model, trainer: Trainer, X: Any, y: Any, weights: Any, ids
                 trainer.notes.say(fault)  # The column may yet come, so this is no error.
             # Finding a leak takes a sample, which plain mode otherwise does without.
             trainer.samples_all |= is_fit and len(rows.columns) > 1 and rows.matrix is None
-            model.input_order = tuple(rows.columns) if model.settings.ignore else ()
+            # The model's own columns are in another order if some are set aside, or counted as one.
+            is_reordered = model.settings.set_aside or isinstance(model.settings.likelihood, Mapping)
+            model.input_order = tuple(rows.columns) if is_reordered else ()
         labels = lot.y if model.settings.tags else _checked_labels(lot.y)
         trainer.add(rows, labels, lot.weights, lot.ids, complete=bool(model.classes))
     model.name_columns(*(name if isinstance(name, str) else None for name in (y, ids)))

@@ -39,6 +39,7 @@ def open_for_training(
     schema = Model(settings).schema
     source = Source(paths, reading, label or True, strings=strings, schema=schema, ignore=settings.ignore)
     check_ignored(source, settings.ignore)
+    check_time(source, settings)
     if source.is_mail:
         settings = adapt_to_mail(settings)
     return source, dataclasses.replace(settings, ignore=tuple(dict.fromkeys([*settings.ignore, *strings])))
@@ -52,6 +53,14 @@ def check_ignored(source: Source, ignore: Iterable[str]) -> None:
                 f"--ignore: there is no column '{name}' in {name_of(source.paths)}. "
                 f"The columns are {listed(source.columns, 30)}."
             )
+
+
+def check_time(source: Source, settings: Settings) -> None:
+    if settings.time is not None and find_column(settings.time, source.columns) in (None, source.label):
+        others = [name for name in source.columns if name != source.label]
+        raise InputError(
+            f"--time: '{settings.time}' is not one of the columns of {name_of(source.paths)}: {listed(others, 30)}."
+        )
 
 
 def adapt_to_mail(settings: Settings) -> Settings:

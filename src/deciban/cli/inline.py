@@ -60,7 +60,7 @@ def make_rows(
     """One row for each text, or else one, with the columns spelt as `model` spells them."""
     kinds, schema = model.kinds(), model.schema
     roles = model.settings.label_column, model.settings.id_column
-    known = [*schema.list_inputs(), *schema.skipped]
+    known = [*schema.list_inputs(), *schema.skipped, *model.settings.set_aside]
     row: dict[str, Any] = {}
     for name, value in cells.items():
         column = data.find_column(name, known)

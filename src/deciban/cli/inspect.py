@@ -11,7 +11,7 @@ import click
 from deciban import store
 from deciban.cli import console, drawing, manual, options, summary
 from deciban.cli.console import Styled
-from deciban.display import format_count
+from deciban.display import format_count, plural
 from deciban.model import Model
 from deciban.scoring.inspection import Feature
 from deciban.writers.jsontext import key_of
@@ -88,6 +88,9 @@ def _show_overview(model: Model, path: str) -> None:
         "ngrams": settings.ngrams,
         "interactions": "off" if settings.fits_weights and not settings.interactions else None,
         "priors": _format_probabilities(settings.priors),
+        "class weights": _format_probabilities(settings.class_weight),
+        "half-life": settings.half_life and plural(settings.half_life, "day"),
+        "newest row": model.summary().get("newest"),
         "threshold": _format_probabilities(model.threshold),
         "calibration": model.calibration and model.calibration.method,
     }

@@ -28,7 +28,7 @@ from deciban.schema.settings import Settings
 @options.max_memory_option
 @options.distinct_labels_option
 @options.json_option
-@options.settings_options
+@options.lasting_settings_options
 @options.reading_options
 def command(
     model_path: str,
@@ -146,7 +146,7 @@ def _check_settings(path: str, given: Settings, stored: Settings) -> None:
     given = dataclasses.replace(given, ignore=set(given.ignore) - set(stored.ignore))
     for name, default in vars(Settings()).items():
         if getattr(given, name) not in (default, getattr(stored, name)):
-            option = {"priors": "prior", "interactions": "no-interactions"}.get(name, name)
+            option = {"priors": "prior", "interactions": "no-interactions"}.get(name, name.replace("_", "-"))
             raise InputError(
                 f"{path} was made with another setting of --{option}. "
                 "Leave the option out, or train a new model."

@@ -109,18 +109,30 @@ def _parse_priors(ctx: click.Context, param: click.Parameter, given: Sequence[st
     return parse_class_probabilities(given, ctx, param) or None
 
 
+def _parse_class_weights(ctx: click.Context, param: click.Parameter, given: Sequence[str]) -> Any:
+    if tuple(given) == ("balanced",):
+        return "balanced"
+    return _parse_by_class(given, NOT_NEGATIVE, "'balanced' or CLASS=W, such as spam=3", ctx, param) or None
+
+
 def parse_class_probabilities(
     given: Sequence[str], ctx: click.Context, param: click.Parameter
+) -> dict[str, float]:
+    return _parse_by_class(given, PROBABILITY, "CLASS=P, such as spam=0.2", ctx, param)
+
+
+def _parse_by_class(
+    given: Sequence[str], number: Number, form: str, ctx: click.Context, param: click.Parameter
 ) -> dict[str, float]:
     """Parse values of the form CLASS=P. A class may hold "=" itself, as in ">=50K"."""
     found: dict[str, float] = {}
     for pair in given:
         name, equals, value = pair.rpartition("=")
         if not equals:
-            raise click.BadParameter(f"{pair!r} is not CLASS=P, such as spam=0.2.")
+            raise click.BadParameter(f"{pair!r} is not {form}.")
         if name in found:
             raise click.BadParameter(f"the class {name!r} is given twice.")
-        found[name] = PROBABILITY.convert(value, param, ctx)
+        found[name] = number.convert(value, param, ctx)
     return found
 
 
@@ -225,13 +237,13 @@ reading_options = bundle(
 def _make_settings(**values: Any) -> Any:
     from deciban.schema.settings import Settings  # It needs NumPy, which the mail commands load late.
 
+    if values.get("time") and not values["half_life"]:
+        raise click.UsageError("--time needs --half-life DAYS.")
     return Settings(**values)
 
 
 _setting = functools.partial(click.option, cls=manual.Option, section="Settings of a new model")
-settings_options = bundle(
-    "settings",
-    _make_settings,
+_settings = together(
     _setting("--plain", is_flag=True, help="The textbook model: no fitted weights, no calibration."),
     _setting(
         "--likelihood",
@@ -243,6 +255,13 @@ settings_options = bundle(
     ),
     _setting("--ignore", multiple=True, metavar="COLUMN", help="Leave a column out. Repeat for more."),
     _smoothing_and_priors(_setting),
+    _setting(
+        "--class-weight",
+        multiple=True,
+        metavar="CLASS=W",
+        callback=_parse_class_weights,
+        help="Answer as if a class's rows came W times as often, or 'balanced'. Repeat for more classes.",
+    ),
     _setting("--ngrams", type=POSITIVE_WHOLE, metavar="N", help="The longest run of words to count."),
     _setting(
         "--no-interactions",
@@ -250,6 +269,25 @@ settings_options = bundle(
         flag_value=False,
         default=True,
         help="Weigh each column by itself only: faster and smaller, and often less accurate.",
+    ),
+)
+settings_options = bundle("settings", _make_settings, _settings)
+#: The same, for a model that is kept and so can age.
+lasting_settings_options = bundle(
+    "settings",
+    _make_settings,
+    _settings,
+    _setting(
+        "--half-life",
+        type=Number("a number of days above 0, such as 30", 1e-5, 1e6),
+        metavar="DAYS",
+        help="Halve a row's weight with each DAYS of its age, so that new habits outvote old ones.",
+    ),
+    _setting(
+        "--time",
+        type=NAME,
+        metavar="COLUMN",
+        help="With --half-life, the column of each row's date. Otherwise a row's age starts when it is learnt.",
     ),
 )
 

@@ -67,8 +67,8 @@ def show_columns(model: Model, weights: Mapping[str, float] | None = None, limit
         else:
             weight = [f"{weights[name]:.2f}"] if weights and name in weights else []
             rows.append([console.clip(name, 40), kind, str(likelihoods.get(name, "")), *weight])
-    for name in model.settings.ignore:
-        role = "row id" if name == model.settings.id_column else "ignored"
+    for name in model.settings.set_aside:
+        role = {model.settings.id_column: "row id", model.settings.time: "time"}.get(name, "ignored")
         rows.append([console.clip(name, 40), role, Styled("not counted", dim=True)])
     console.say()
     console.table(rows[:limit], ["column", "kind", "likelihood", *(["weight"] if weights else [])], "lllr")

@@ -31,7 +31,7 @@ from deciban.schema.settings import Settings
 @options.max_memory_option
 @options.distinct_labels_option
 @options.json_option
-@options.settings_options
+@options.lasting_settings_options
 @options.reading_options
 def command(
     paths: Sequence[str],
@@ -97,8 +97,13 @@ def _report(model: Model, trainer: Trainer, origin: str, output: str) -> None:
     )
     if trainer.unlabelled:
         console.paragraph(f"Skipped {plural(trainer.unlabelled, 'row')} with no label.")
-    if repeats := trainer.rows_read - trainer.unlabelled - model.rows:
+    if repeats := trainer.repeated + trainer.moved:
         console.paragraph(f"Passed over {plural(repeats, 'row')} whose id came again.")
+    if (days := model.settings.half_life) and model.settings.time:
+        console.paragraph(
+            f"With a half-life of {plural(days, 'day')}, they weigh as much as {plural(model.rows, 'row')} "
+            f"from {model.summary()['newest']}."
+        )
     summary.show_columns(model)
     summary.show_classes(model)
     guess = summary.rank_classes(model)[0]

@@ -90,6 +90,8 @@ class Examples:
     codes: Codes
     weights: Floats | None = None
     ids: Texts | None = None
+    #: For a model with a half-life: in days since 1970. The weights do not allow for them yet.
+    times: Floats | None = None
 
     def __len__(self) -> int:
         return self.batch.size
@@ -105,4 +107,5 @@ class Examples:
             self.codes[rows],
             weights,
             None if self.ids is None else self.ids.take(rows),
+            None if self.times is None else self.times[rows],
         )

@@ -140,6 +140,7 @@ def build_likelihoods(
 
 def build_schema(tally: Tally, settings: Settings) -> Schema:
     """How the model with this tally reads its input."""
+    time_order, tally = tally.clock and tally.clock.dates, tally.present
     columns = tally.columns
     # A bare text goes to "text", else to the text column with most words, else to a lone category.
     texts = [name for name, kind in tally.kinds.items() if kind == "text"]
@@ -154,6 +155,7 @@ def build_schema(tally: Tally, settings: Settings) -> Schema:
         tally.kinds,
         max(texts, key=lambda name: (name == "text", sizes.get(name, 0)), default=None),
         tally.withheld,
+        time_order,
     )
 
 

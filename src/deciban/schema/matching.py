@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from deciban.data.arrays import distinct
+from deciban.data.arrays import Floats, distinct
 from deciban.data.batch import Batch
 from deciban.data.cells import Cells, Mixture, Numbers, Texts
 from deciban.data.conversion import matrix_of
@@ -24,6 +24,7 @@ from deciban.schema.parser import parse_column
 from deciban.schema.roles import Suits, assign_roles, role_for
 from deciban.schema.settings import Settings
 from deciban.schema.spec import ColumnSpec, Seen
+from deciban.schema.times import parse_times
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,8 @@ class Schema:
     text_column: str | None = None
     #: The columns whose codes all differ, and are not kept.
     withheld: frozenset[str] = frozenset()
+    #: The order of day, month and year in the column of times, if that is known.
+    time_order: str | None = None
 
     @cached_property
     def used(self) -> list[str]:
@@ -75,13 +78,16 @@ class Schema:
                 specs |= {source: ColumnSpec(source, "number") for source in spec.sources or [name]}
             else:
                 specs[name] = spec
+        if (time := self.settings.time) is not None:
+            specs[time] = ColumnSpec(time, dates=self.time_order)
         return specs
 
     @cached_property
     def skipped(self) -> list[str]:
         """The columns that never become evidence: ignored ones, the label's and the ids'."""
         roles = (self.settings.label_column, self.settings.id_column)
-        return [*self.settings.ignore, *(name for name in roles if name and name not in self.specs)]
+        ignored = [name for name in self.settings.ignore if name != self.settings.time]
+        return [*ignored, *(name for name in roles if name and name not in self.specs)]
 
     @cached_property
     def is_tabular(self) -> bool:
@@ -103,7 +109,7 @@ class Schema:
 
     @cached_property
     def _known(self) -> dict[str, None]:
-        return dict.fromkeys([*self.list_inputs(), *self.skipped])
+        return dict.fromkeys([*self.list_inputs(), *self.skipped, *self.settings.set_aside])
 
     def align(self, X: Any) -> Input:
         """The input under the model's names."""
@@ -131,7 +137,7 @@ class Schema:
         return self._match_names(self._match_positions(X) if self.specs and X.form != "sparse" else X)
 
     def _match_positions(self, X: Input) -> Input:
-        wanted, ignore = self.list_inputs(), self.settings.ignore
+        wanted, ignore = self.list_inputs(), self.settings.set_aside
         by_position = all(name.isdigit() for name in wanted) and "0" in {*wanted, *ignore}
         if X.form != "array" and not (
             X.form == "frame" and by_position and not X.columns.keys() & set(wanted)
@@ -229,7 +235,7 @@ class Schema:
         specs, filled = dict(self.specs), [name for name, seen in self.seen.items() if seen.filled]
         if self._matrix is None and not (X.form == "sparse" and filled):
             # A column that has had only gaps has shown nothing of its role.
-            taken = {*self.skipped, *self.list_inputs(filled)}
+            taken = {*self.skipped, *self.settings.set_aside, *self.list_inputs(filled)}
             new = [name for name in X.columns if name not in taken]
             assigned, cells = assign_roles(X, new, not filled, self.settings, self.suits)
             specs |= {name: spec.adopt(specs.get(name, spec)) for name, spec in assigned.items()}
@@ -248,11 +254,23 @@ class Schema:
                 _note_repeating_ids(parsed, name, notes)
         return batch, specs
 
+    def parse_times(self, X: Input) -> tuple[Floats | None, str | None]:
+        """The times of aligned rows, if they matter and are given, and the order of day and month in them."""
+        name = self.settings.time
+        if self.settings.half_life is None or name is None or name not in X.columns:
+            return None, self.time_order
+        shown = X.specs.get(name, {}).get("dates")
+        return parse_times(X.columns[name], ColumnSpec(name, dates=self.time_order or shown))
+
     def find_misspelt(self, X: Input) -> str | None:
         """What to say if the settings name a column that `X` lacks: a misspelt `ignore` would let a leak in."""
         known = {*X.columns, *["counts"] * (X.matrix is not None)}
         named = self.settings.likelihood if isinstance(self.settings.likelihood, Mapping) else ()
-        for setting, columns in (("ignore", self.settings.ignore), ("likelihood", named)):
+        for setting, columns in (
+            ("ignore", self.settings.ignore),
+            ("time", self.settings.set_aside),
+            ("likelihood", named),
+        ):
             if strangers := [name for name in columns if name not in known]:
                 return f"{setting} names the column {listed(strangers)}, but the columns are {listed(X.columns)}."
         return None

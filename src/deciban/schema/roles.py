@@ -116,7 +116,7 @@ def assign_roles(
     """Specifications for these columns of `X`, and their cells as far as they were converted on the way."""
     overall = settings.likelihood if isinstance(settings.likelihood, str) else settings.named_for("counts")
     takes_counts = overall is not None and "counts" in suits[overall]
-    is_numeric = X.form == "array" and X.matrix.dtype.kind in "biuf" and not settings.ignore
+    is_numeric = X.form == "array" and X.matrix.dtype.kind in "biuf" and not settings.set_aside
     if is_first and (X.form == "sparse" or (is_numeric and takes_counts)):
         if overall is not None and not takes_counts:
             raise InputError(

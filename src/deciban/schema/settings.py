@@ -15,6 +15,8 @@ from deciban.display import quoted
 from deciban.errors import InputError
 
 LONGEST_NGRAMS = 8
+#: In days: from about a second to about 2,700 years.
+HALF_LIVES = 1e-5, 1e6
 
 
 def is_between(value: Any, least: float, most: float) -> bool:
@@ -43,6 +45,20 @@ def _priors(priors: Any) -> dict[Label, float] | str:
     return checked
 
 
+def _class_weights(given: Any) -> dict[Label, float] | str:
+    if isinstance(given, str) and given == "balanced":
+        return given
+    if not isinstance(given, Mapping):
+        raise InputError(f"class_weight must be {{class: weight}} or 'balanced'; got {quoted(given)}.")
+    for label, weight in given.items():
+        if not is_between(weight, 0, 1e100):
+            raise InputError(
+                f"In class_weight, the value for {quoted(label)} must be a finite number, 0 or more; "
+                f"got {quoted(weight)}."
+            )
+    return {as_label(label): float(weight) for label, weight in given.items()}
+
+
 @dataclass(frozen=True)
 class Settings:
     """The parameters of `deciban.Classifier`, checked, and some more for front ends."""
@@ -65,6 +81,9 @@ class Settings:
     format_1: bool = False
     #: Whether a row has any number of labels. Such a model fits weights of its own: see `deciban.tagging`.
     tags: bool = False
+    half_life: float | None = None
+    time: str | None = None
+    class_weight: Mapping[Label, float] | str | None = None
 
     def __post_init__(self) -> None:
         def put(name: str, value: object) -> None:
@@ -85,6 +104,19 @@ class Settings:
             put("alpha", float(self.alpha))
         if self.priors is not None:
             put("priors", _priors(self.priors))
+        if self.class_weight is not None:
+            put("class_weight", _class_weights(self.class_weight))
+        if self.half_life is not None:
+            if isinstance(self.half_life, bool) or not is_between(self.half_life, *HALF_LIVES):
+                raise InputError(
+                    f"half_life must be a number of days, from {HALF_LIVES[0]:.5f} to {HALF_LIVES[1]:,.0f}; "
+                    f"got {quoted(self.half_life)}."
+                )
+            put("half_life", float(self.half_life))
+        if self.time is not None:
+            if not isinstance(self.time, str | Integral):
+                raise InputError(f"time must be the name of a column; got {quoted(self.time)}.")
+            put("time", str(self.time))
         if self.ngrams is not None:
             if not isinstance(self.ngrams, Integral) or not 1 <= self.ngrams <= LONGEST_NGRAMS:
                 raise InputError(
@@ -102,6 +134,16 @@ class Settings:
     def smoothing(self) -> float:
         """Plain mode's alpha, which is also the factor on the default mode's tuned smoothing."""
         return 1.0 if self.alpha is None else self.alpha
+
+    @property
+    def shifts_priors(self) -> bool:
+        """Whether the classes' priors may differ from their shares of the rows."""
+        return self.priors is not None or self.class_weight is not None
+
+    @property
+    def set_aside(self) -> tuple[str, ...]:
+        """The columns of `X` that the user named, and that are no evidence."""
+        return tuple(dict.fromkeys([*self.ignore, *([] if self.time is None else [self.time])]))
 
     @property
     def longest_run(self) -> int:

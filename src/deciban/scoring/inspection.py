@@ -15,7 +15,9 @@ from deciban.errors import InputError
 from deciban.kernels.alphabet import normalise
 from deciban.likelihoods.registry import build_schema, choose_name
 from deciban.schema.matching import Schema
+from deciban.schema.times import spell_time
 from deciban.scoring.decisions import place_of
+from deciban.scoring.importances import measure_importances
 from deciban.scoring.pairs import HeatMap, Pair, make_heat_map, rank_pairs
 from deciban.scoring.predicting import Predicting
 from deciban.statistics.counts import Counts
@@ -102,7 +104,7 @@ class Inspecting(Predicting):
 
     @property
     def schema(self) -> Schema:
-        return self.scorer.schema if self._is_ready() else build_schema(self.tally, self.settings)
+        return self.scorer.schema if self._is_ready() else build_schema(self.counted, self.settings)
 
     @property
     def is_tuned(self) -> bool:
@@ -144,7 +146,14 @@ class Inspecting(Predicting):
             "plain": self.settings.plain,
             "label": self.settings.label_column,
             "id": self.settings.id_column,
+            **self._describe_time(),
         }
+
+    def _describe_time(self) -> dict[str, Any]:
+        if self.settings.half_life is None:
+            return {}
+        newest = self.counted.clock and spell_time(self.counted.clock.now)
+        return {"half_life": self.settings.half_life, "time": self.settings.time, "newest": newest}
 
     def inspect(self, top: int = 10, query: str | None = None, classes: int | None = 20) -> dict[str, Any]:
         """The summary with the weights and, for the commonest `classes`, the `top` most telling features, as JSON.
@@ -174,6 +183,10 @@ class Inspecting(Predicting):
         """Each column's weight: 1 in plain mode. For several channels, the mean of those above 0."""
         weights = {name: self.scorer.weights[self.scorer.main[name].block] for name in self.tally.used}
         return {name: float(own.sum() / max(np.count_nonzero(own), 1)) for name, own in weights.items()}
+
+    def importances(self) -> dict[str, Floats]:
+        """What each column that is used says about the class, in nats. A matrix has a number for each of its own."""
+        return measure_importances(self.scorer, self.weights.copies) if len(self.classes) > 1 else {}
 
     def pairs(self, limit: int | None = 10) -> list[Pair]:
         """The pairs of columns that say most together, beyond what each says alone."""

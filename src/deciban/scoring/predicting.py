@@ -27,7 +27,9 @@ class Predicting:
     """Arrays are [rows, classes], with the classes in sorted order."""
 
     def __init__(self, tally: Tally, settings: Settings, weights: Weights, threads: int | None) -> None:
-        self.tally, self.settings, self.weights, self.threads = tally, settings, weights, threads
+        #: The counts as they are kept and changed. To read them, use `tally`.
+        self.counted = tally
+        self.settings, self.weights, self.threads = settings, weights, threads
         self.calibration: Calibration | None = None
         #: The least probability for each class to be "ok", unless `decide` is given another.
         self.threshold: dict[Label, float] | None = None
@@ -36,9 +38,14 @@ class Predicting:
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_scorer": None}
 
+    @property
+    def tally(self) -> Tally:
+        """The counts, with each row at the weight that it has now."""
+        return self.counted.present
+
     def _is_ready(self) -> bool:
         return self._scorer is not None and self._scorer[0] == (
-            self.tally,
+            self.counted,
             self.settings,
             self.weights,
             self.threads,
@@ -46,7 +53,7 @@ class Predicting:
 
     @property
     def scorer(self) -> Scorer:
-        state, cached = (self.tally, self.settings, self.weights, self.threads), self._scorer
+        state, cached = (self.counted, self.settings, self.weights, self.threads), self._scorer
         if cached is None or cached[0] != state:
             self._scorer = cached = state, Scorer(*state)
         return cached[1]
@@ -115,7 +122,7 @@ class Predicting:
             # The training rows were measured under the training priors.
             best = Best.of(
                 scores.logs
-                if self.settings.priors is None
+                if not self.settings.shifts_priors
                 else scores.logs - np.nan_to_num(scorer.shift, neginf=0),
                 scorer.order,
             )

@@ -10,11 +10,23 @@ from deciban.data.arrays import Floats
 from deciban.data.labels import Label
 from deciban.display import listed
 from deciban.errors import InputError
+from deciban.schema.settings import Settings
 
 Priors = Mapping[Label, float] | str | None
 
 
-def priors_of(priors: Priors, classes: Sequence[Label], learnt: Floats) -> Floats:
+def priors_of(settings: Settings, classes: Sequence[Label], learnt: Floats) -> Floats:
+    """The priors, each times its class's weight: as if the class's rows had come so many times as often."""
+    if isinstance(weights := settings.class_weight, str):
+        return _spread(settings.priors or "uniform", classes, learnt)
+    priors = _spread(settings.priors, classes, learnt)
+    if weights is None:
+        return priors
+    weighted = priors * np.array([weights.get(label, 1.0) for label in classes])
+    return weighted / weighted.sum() if weighted.any() else priors
+
+
+def _spread(priors: Priors, classes: Sequence[Label], learnt: Floats) -> Floats:
     """Classes that `priors` leaves out share the rest in their `learnt` proportions.
 
     A model that is still learning may not yet have every class that is named; the others then keep their ratios.
@@ -28,6 +40,16 @@ def priors_of(priors: Priors, classes: Sequence[Label], learnt: Floats) -> Float
     if rest.any():
         given += rest / rest.sum() * max(1 - sum(priors.values()), 0)
     return given / given.sum() if given.any() else learnt
+
+
+def check_class_weights(weights: Priors, classes: Sequence[Label]) -> None:
+    """As in scikit-learn, another class may be named if all are: a fold may lack one."""
+    if not isinstance(weights, Mapping):
+        return
+    if (strangers := weights.keys() - set(classes)) and set(classes) - weights.keys():
+        raise InputError(f"class_weight names {listed(strangers)}, but the classes are {listed(classes)}.")
+    if not any(weights.get(label, 1) for label in classes):
+        raise InputError("class_weight must leave some class a weight above 0.")
 
 
 def check_priors(priors: Priors, classes: Sequence[Label]) -> None:

@@ -73,9 +73,9 @@ class Scorer:
             raise InputError(
                 f"The model has learnt {has}. It needs rows of a second class before it can predict."
             )
+        self.schema, tally = build_schema(tally, settings), tally.present
         self.tally, self.settings, self.threads, self.order = tally, settings, threads, tally.order
         self.classes = [tally.labels[code] for code in self.order]
-        self.schema = build_schema(tally, settings)
         self.likelihoods = build_likelihoods(tally, settings, weights.smoothing)
         #: The likelihood for each column's main sort of cell.
         self.main = {
@@ -99,12 +99,12 @@ class Scorer:
             }
         learnt = tally.class_rows[self.order] / tally.class_rows.sum()
         with np.errstate(divide="ignore"):
-            wanted = np.log(priors_of(settings.priors, self.classes, learnt))
+            wanted = np.log(priors_of(settings, self.classes, learnt))
         names = [found.name for found in self.main.values() if not isinstance(found, Constant)]
         # The textbook complement model has no prior, unless one is given.
         unused = (
             settings.plain
-            and settings.priors is None
+            and not settings.shifts_priors
             and all(name.startswith("complement") for name in names)
         )
         #: Where the scores of a row without evidence start, and those of a row with some.

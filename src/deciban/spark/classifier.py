@@ -64,12 +64,13 @@ class SparkClassifier(Estimator, ClassifierParams, MLReadable, MLWritable):
             "weightCol": roles[1:],
             "inputCols": given or [],
             "ignore": settings.ignore,
+            "time": settings.set_aside,
             "likelihood": named,
         }.items():
             columns.check_present(dataset, names, f"{asker} names")
         if both := [name for name in given or [] if name in roles]:
             raise InputError(f"inputCols has {listed(both)}, which is labelCol or weightCol. Leave it out.")
-        left_out = {*roles, *settings.ignore}
+        left_out = {*roles, *settings.set_aside}
         features = [
             name
             for name in dict.fromkeys(dataset.columns if given is None else given)
@@ -87,6 +88,7 @@ class SparkClassifier(Estimator, ClassifierParams, MLReadable, MLWritable):
         label, weight = self.getLabelCol(), self.getWeightCol() or None
         roles = [label] if weight is None else [label, weight]
         features = self._features(dataset, roles)
+        roles += [] if (time := self._settings().time) is None else [time]
         blank = Model(self._settings(), self.getOrDefault("n_jobs"))
         job = tasks.Job(blank, label, weight, self.getOrDefault("max_memory"))
         parts = columns.map_in_arrow(

@@ -19,7 +19,19 @@ from deciban.errors import InputError, InputTypeError
 from deciban.schema.settings import Settings
 from deciban.scoring.decisions import MIN_FAMILIARITY
 
-SETTINGS = ("plain", "likelihood", "ignore", "alpha", "priors", "ngrams", "interactions")
+SETTINGS = (
+    "plain",
+    "likelihood",
+    "ignore",
+    "alpha",
+    "priors",
+    "ngrams",
+    "interactions",
+    "half_life",
+    "time",
+    "class_weight",
+)
+_BY_CLASS = ("priors", "class_weight")
 
 
 def _param(name: str, doc: str, converter: Any = None) -> Any:
@@ -36,6 +48,9 @@ class ClassifierParams(
     priors = _param("priors", "{class: probability}, or 'uniform'")
     ngrams = _param("ngrams", "the longest run of words; None is 1 in plain mode and 2 otherwise")
     interactions = _param("interactions", "in the default mode, also weigh columns in combination")
+    half_life = _param("half_life", "the days after which a row counts half")
+    time = _param("time", "the column of each row's time; None is the moment of learning")
+    class_weight = _param("class_weight", "{class: weight}, or 'balanced'")
     n_jobs = _param(
         "n_jobs", "threads for counting in each task; None is spark.task.cpus", TypeConverters.toInt
     )
@@ -60,7 +75,7 @@ class ClassifierParams(
             statusCol="",
             familiarityCol="",
             minFamiliarity=MIN_FAMILIARITY,
-            **dict.fromkeys(unset),
+            **dict.fromkeys([*unset, "half_life", "time", "class_weight"]),
         )
 
     def setParams(self, **params: Any) -> Self:
@@ -100,11 +115,11 @@ class ClassifierParams(
             param.name: getattr(checked, param.name) if param.name in SETTINGS else value
             for param, value in self._paramMap.items()
         }
-        if isinstance(found.get("priors"), dict):
-            found["priors"] = list(found["priors"].items())
+        for name in _BY_CLASS:
+            if isinstance(found.get(name), dict):
+                found[name] = list(found[name].items())
         return found
 
     def _from_json(self, found: dict[str, Any]) -> Self:
-        if isinstance(found.get("priors"), list):
-            found = {**found, "priors": dict(found["priors"])}
-        return self.setParams(**found)
+        by_class = {name: dict(found[name]) for name in _BY_CLASS if isinstance(found.get(name), list)}
+        return self.setParams(**{**found, **by_class})

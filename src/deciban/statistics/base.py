@@ -8,6 +8,7 @@ from typing import Any, Protocol, Self, TypeVar
 from numpy.typing import NDArray
 
 from deciban.data.arrays import Codes
+from deciban.statistics.clock import Scale
 
 Arrays = Mapping[str, NDArray[Any]]
 Statistics = Mapping[str, Any]
@@ -25,6 +26,9 @@ class Statistic(Protocol):
 
     def reclassed(self, codes: Codes) -> Self:
         """Class c becomes codes[c], or is dropped if that is -1. Classes may meet."""
+
+    def scaled(self, by: Scale) -> Self:
+        """As if every row's weight were divided by some number."""
 
     def to_arrays(self) -> Arrays: ...
 

@@ -11,6 +11,7 @@ from deciban.data.arrays import Codes, Floats, Keys, Mask, Positions
 from deciban.kernels.columns.ranks import list_edges, list_keys
 from deciban.kernels.strings import mixed
 from deciban.statistics.base import Arrays, register
+from deciban.statistics.clock import Scale
 from deciban.statistics.counts import Labelled, Sums, count_keys
 from deciban.statistics.sketch import NO_LIMIT
 from deciban.statistics.table import ShortfallError, Table
@@ -122,6 +123,9 @@ class Bins:
 
     def reclassed(self, codes: Codes) -> Bins:
         return Bins(self.table.reclassed(codes), self.dropped, self.sample.reclassed(codes), self.limit)
+
+    def scaled(self, by: Scale) -> Bins:
+        return Bins(self.table.scaled(by), self.dropped, self.sample.scaled(by), self.limit)
 
     def to_arrays(self) -> Arrays:
         arrays = {**Sums(self.table).to_arrays(), "dropped": np.array([self.dropped], np.int64)}

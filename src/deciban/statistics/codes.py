@@ -13,6 +13,7 @@ import numpy as np
 from deciban.data.arrays import Codes, Keys, Positions
 from deciban.kernels.strings import mixed
 from deciban.statistics.base import Arrays, register
+from deciban.statistics.clock import Scale
 
 #: The sketch holds the lowest so many hashes, and judges once it has had so many codes.
 SIZE, ENOUGH_CODES = 512, 100
@@ -76,6 +77,9 @@ class CodeSketch:
         return self.plus(replace(other, times=-other.times, total=-other.total))
 
     def reclassed(self, codes: Codes) -> CodeSketch:
+        return self
+
+    def scaled(self, by: Scale) -> CodeSketch:
         return self
 
     def to_arrays(self) -> Arrays:

@@ -24,11 +24,13 @@ from deciban.display import quoted
 from deciban.errors import InputError
 from deciban.schema.spec import ColumnSpec, Seen
 from deciban.statistics.base import Statistics
+from deciban.statistics.clock import Scale
 from deciban.statistics.counts import VIEWS, Counts, Sums
 from deciban.statistics.table import ShortfallError
 
 _OF_WORDS = (*VIEWS, "texts")
 _OF_STRINGS = (*_OF_WORDS, "values", "strings", "codes")
+_UNWEIGHTED = ("strings", "figures")
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +154,7 @@ class Column:
     def _minus(self, counted: Column, epoch: int) -> Column:
         left = dict(self.statistics)
         for name, part in counted.statistics.items():
-            if name in ("strings", "figures") and name in left:
+            if name in _UNWEIGHTED and name in left:
                 # A row's weight may be forgotten bit by bit, and each bit counts as a row here.
                 part = Sums(part.table.clip_to(left[name].table))
             elif name == "values" and self.has_dropped_codes:
@@ -167,6 +169,21 @@ class Column:
             self.spec, {name: statistic.reclassed(codes) for name, statistic in self.statistics.items()}
         )
 
+    def scaled(self, by: Scale) -> Column:
+        return self._with(**{n: s.scaled(by) for n, s in self.statistics.items() if n not in _UNWEIGHTED})
+
+    def erase(self, counted: Column) -> Column:
+        """Without the features of some cells, as far as it has them. Its other statistics stay."""
+        left = {}
+        for name in self.tables().keys() & counted.tables().keys():
+            table, epoch = self.statistics[name].whole(), self.statistics[name].epoch
+            left[name] = Counts.of(table.minus(counted.statistics[name].whole().clip_to(table)), epoch)
+        return self._with(**left)
+
+    def sum_again(self) -> Column:
+        """With the totals of its counts worked out from their cells."""
+        return self._with(**{name: Counts.of(c.whole(), c.epoch) for name, c in self.tables().items()})
+
     def drop_leftovers(self) -> Column:
         """Without what only cells that have since been forgotten had use for."""
         if (
@@ -177,13 +194,13 @@ class Column:
             return self.without(*_OF_STRINGS)
         return self
 
-    def exceeds(self, class_rows: Floats) -> bool:
-        """Whether it has counts that rows of these weights cannot have given."""
+    def exceeds(self, class_rows: Floats, slack: float = 0) -> bool:
+        """Whether it has counts that rows of these weights cannot have given, by more than `slack`."""
         cells = self.statistics["cells"].by_class(len(class_rows))
-        if (cells > class_rows * (1 + 1e-9)).any():
+        if (cells > class_rows * (1 + 1e-9) + slack).any():
             return True
-        tables = self.tables().values()
-        return any(not counts.epoch and not cells[counts.totals.table.classes].all() for counts in tables)
+        totals = [counts.totals.table for counts in self.tables().values() if not counts.epoch]
+        return any(not cells[table.classes[table.values[:, 0] > slack]].all() for table in totals)
 
 
 @dataclass(frozen=True)

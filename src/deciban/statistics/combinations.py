@@ -15,6 +15,7 @@ from deciban.data.parallel import mapped
 from deciban.kernels.joint import combinations as kernel
 from deciban.statistics.axes import UNKNOWN, Axis
 from deciban.statistics.base import Arrays
+from deciban.statistics.clock import Scale
 from deciban.statistics.counts import Counts, Labelled
 from deciban.statistics.grids import runs
 from deciban.statistics.plan import LONGEST, Combination, Plan
@@ -139,6 +140,9 @@ class Combinations:
     def reclassed(self, codes: Codes) -> Combinations:
         return Combinations(self.plan, self.table.reclassed(codes))
 
+    def scaled(self, by: Scale) -> Combinations:
+        return Combinations(self.plan, self.table.scaled(by))
+
     def within(self, columns: Collection[str], epoch: int) -> Combinations:
         """Without a trace of any other column, or of a value that no row has any more."""
         if self.plan == Plan():
@@ -166,7 +170,8 @@ class Combinations:
     def to_arrays(self) -> Arrays:
         """In the narrowest types that lose nothing, since these are most of the file of a table's model."""
         plan, table, axes = self.plan, self.table, self.plan.axes.values()
-        whole = table.values.astype(np.min_scalar_type(int(min(table.values.max(initial=0), 2**32 - 1))))
+        most = int(min(table.values.max(initial=0), 2**32 - 1))
+        whole = table.values.clip(max=most).astype(np.min_scalar_type(most))
         optional = {"residues": table.residues, "marks": table.marks}
         return {
             "keys": np.concatenate([Axis().keys, *(axis.keys for axis in axes)]),

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from deciban.data.arrays import NO_KEYS, Codes, Floats, Keys, Mask, Positions, distinct
 from deciban.kernels import cells, counting
 from deciban.statistics.base import Arrays, register
+from deciban.statistics.clock import Scale
 from deciban.statistics.table import BORN, SEEN, ShortfallError, Table
 
 #: The tables in which a text's features are counted, in the order in which the tokeniser gives them.
@@ -46,6 +47,33 @@ class Storage(Protocol):
         """A table with all the cells of these keys, which are in order, and perhaps more."""
 
     def whole(self) -> Table: ...
+
+    def scaled(self, by: Scale) -> Storage: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled:
+    """Other counts in other units. Only the cells that are asked for are worked out."""
+
+    counts: Counts
+    by: Scale
+
+    @property
+    def width(self) -> int:
+        return self.counts.storage.width
+
+    def covering(self, keys: Keys) -> Table:
+        return self.counts.select(keys).scaled(self.by)
+
+    @cached_property
+    def _whole(self) -> Table:
+        return self.counts.whole().scaled(self.by)
+
+    def whole(self) -> Table:
+        return self._whole
+
+    def scaled(self, by: Scale) -> Table:
+        return self.whole().scaled(by)
 
 
 @register("sums")
@@ -86,6 +114,9 @@ class Sums:
 
     def reclassed(self, codes: Codes) -> Sums:
         return Sums(self.table.reclassed(codes))
+
+    def scaled(self, by: Scale) -> Sums:
+        return Sums(self.table.scaled(by))
 
     def to_arrays(self) -> Arrays:
         table = self.table
@@ -232,6 +263,16 @@ class Counts:
         if (codes[present] == present).all():
             return self
         return Counts.of(self.whole().reclassed(codes), self.epoch)
+
+    def scaled(self, by: Scale) -> Counts:
+        totals = self.summed and self.summed.scaled(by)
+        if by.is_halving or (isinstance(self.storage, Table) and len(self.storage) < SMALL):
+            return replace(
+                self, storage=self.storage.scaled(by), summed=totals, recent=self.recent.scaled(by)
+            )
+        return Counts(
+            Scaled(self, by), totals, self.features, Table.empty(self.recent.width), epoch=self.epoch
+        )
 
     def to_arrays(self) -> Arrays:
         """All but the cells."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,34 @@ class Wide(NamedTuple):
     @classmethod
     def zeros(cls, classes: int, columns: int) -> Wide:
         return cls(np.zeros((classes, columns, 1), np.uint64), 0)
+
+    @staticmethod
+    def of(whole: NDArray[Any], exponent: int) -> Wide:
+        """The numbers whole x 2^exponent, from an array of Python's integers."""
+        low, shift = divmod(exponent, 64)
+        numbers = (whole << shift).ravel().tolist()
+        size = max((number.bit_length() for number in numbers), default=0) // 64 + 1
+        data = bytearray().join(number.to_bytes(8 * size, "little", signed=True) for number in numbers)
+        return Wide(np.frombuffer(data, np.uint64).reshape(*whole.shape, size), low).trim()
+
+    def to_whole(self) -> NDArray[Any]:
+        """As Python's integers, in units of 2^(64 low)."""
+        numbers = np.ascontiguousarray(self.limbs).view(f"V{8 * self.limbs.shape[2]}").ravel().tolist()
+        whole = [int.from_bytes(number, "little", signed=True) for number in numbers]
+        return np.array(whole, object).reshape(self.limbs.shape[:2])
+
+    def times(self, factor: float) -> Wide:
+        above, below = factor.as_integer_ratio()
+        return Wide.of(self.to_whole() * above, 64 * self.low + 1 - below.bit_length())
+
+    def cut(self, low: int, up: bool = False) -> Wide:
+        """Without the limbs below `low`: rounded towards zero, or else `up` and away from it."""
+        if low <= self.low:
+            return self
+        whole, bits = self.to_whole(), 64 * (low - self.low)
+        sizes: Any = abs(whole)
+        sizes = -(-sizes >> bits) if up else sizes >> bits
+        return Wide.of(np.where(whole < 0, -sizes, sizes), 64 * low)
 
     def trim(self) -> Wide:
         """The same numbers in the fewest limbs, so that equal numbers have equal bytes."""

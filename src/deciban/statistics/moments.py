@@ -19,6 +19,7 @@ from deciban.data.parallel import mapped
 from deciban.errors import InputError, ModelFileError
 from deciban.kernels import moments as kernel
 from deciban.statistics.base import register
+from deciban.statistics.clock import Scale
 from deciban.statistics.fixed_point import Addend, Wide, total
 from deciban.statistics.table import ShortfallError
 
@@ -28,6 +29,8 @@ _REACH = {"weights": 20, "sums": 37, "squares": 54}
 _TILE = 8192
 #: The values that make a thread worth starting.
 _TASK = 200_000
+#: Once halving has rounded the weights, the sums keep so many limbs below the point, and the squares twice as many.
+_KEPT = 3
 
 
 @register("moments")
@@ -119,6 +122,24 @@ class Moments:
         """Class c becomes codes[c], or is dropped if that is -1. Classes may meet."""
         targets = np.ascontiguousarray(codes, np.int32)
         return self._move_classes(targets[: self.shape[0]], int(targets.max(initial=-1)) + 1)
+
+    def scaled(self, by: Scale) -> Moments:
+        """A halving is exact until rows have all but faded. So that the sums do not grow ever wider, it then rounds
+        each weight up to a whole number, and keeps the mean and the variance."""
+        weights, sums, squares = (block.times(1 / by.divisor) for block in self._blocks)
+        if not by.is_halving or weights.low >= 0:
+            return Moments((weights, sums, squares))
+        rounded = weights.cut(0, up=True)
+        old, new = np.maximum(weights.to_whole(), 1), rounded.to_whole() << 64 * (rounded.low - weights.low)
+
+        def follow(block: Wide, low: int, up: bool) -> Wide:
+            # The sums round down and the squares up, so that no variance becomes negative.
+            more = max(block.low - low, 0) + 1
+            whole = (block.to_whole() << 64 * more) * new
+            sizes = -(-whole // old) if up else abs(whole) // old
+            return Wide.of(np.where(whole < 0, -sizes, sizes), 64 * (block.low - more)).cut(low, up)
+
+        return Moments((rounded, follow(sums, -_KEPT, False), follow(squares, -2 * _KEPT, True)))
 
     def resized(self, classes: int) -> Moments:
         """With room for exactly so many classes."""

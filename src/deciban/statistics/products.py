@@ -22,6 +22,7 @@ from deciban.data.mixed import select_figures
 from deciban.data.parallel import mapped
 from deciban.kernels.joint import gaussian as kernel
 from deciban.statistics.base import Arrays
+from deciban.statistics.clock import Scale
 from deciban.statistics.counts import Labelled
 from deciban.statistics.fixed_point import Addend, Wide, total
 from deciban.statistics.grids import runs
@@ -29,6 +30,8 @@ from deciban.statistics.plan import FULL_CLASSES, MOST_COLUMNS, rank_names
 
 #: No sum of products of three floats has an exponent beyond this, in limbs.
 _REACH = 54
+#: A halving keeps so many limbs below the point, so that the sums do not grow ever wider.
+_KEPT = 2
 
 
 class Scatter(NamedTuple):
@@ -148,6 +151,10 @@ class Products:
             self, sums=total([Addend(self.sums, codes[:classes])], int(codes.max(initial=-1)) + 1, size)
         )
 
+    def scaled(self, by: Scale) -> Products:
+        sums = self.sums.times(1 / by.divisor)
+        return replace(self, sums=sums.cut(-_KEPT) if by.is_halving else sums)
+
     def within(self, columns: Collection[str]) -> Products:
         """Without a trace of any other column."""
         if all(name in columns for name in (*self.columns, *self.left_out)):
@@ -159,12 +166,8 @@ class Products:
 
     def find_scatter(self, columns: Collection[str], classes: int) -> Scatter:
         """The means are taken off in Python's whole numbers, so that even timestamps lose no digit."""
-        limbs, low = total([Addend(self.sums)], classes, self.sums.limbs.shape[1])
-        whole = [
-            int.from_bytes(n, "little", signed=True)
-            for n in limbs.view(f"V{8 * limbs.shape[2]}").ravel().tolist()
-        ]
-        sums = np.array(whole, object).reshape(classes, -1)
+        padded = total([Addend(self.sums)], classes, self.sums.limbs.shape[1])
+        sums, low = padded.to_whole(), padded.low
         number, mark = np.array([self._terms[name] for name in columns]).T
         rows, totals = sums[:, _find_places(mark, mark)], sums[:, _find_places(number, mark)]
         # Each column's unit is near its standard deviation.

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from deciban.data.arrays import Codes, Floats, Keys
 from deciban.data.batch import Examples
+from deciban.statistics.clock import SPAN
 from deciban.statistics.table import Table
 
 SAMPLE_ROWS = 10_000
@@ -46,9 +47,16 @@ class Sketch:
     def minus(self, other: Sketch) -> Sketch:
         """Rows that this sketch lacks are passed over: the counts, not the sketch, say what was learnt."""
         gone = other.table
-        amounts = np.minimum(gone.values[:, 0], self.copies(gone.keys, gone.classes))
+        amounts, there = gone.values[:, 0], self.copies(gone.keys, gone.classes)
+        # Fading rounds the weights, and that must leave no trace of a row.
+        amounts = np.where(amounts > there * (1 - 1e-11), there, amounts)
         left = self.table.minus(Table(gone.keys, gone.classes, amounts[:, None]).take(amounts > 0))
         return Sketch(left, self.limit if len(left) else NO_LIMIT)
+
+    def faded(self, share: float) -> Sketch:
+        """With every row at this share of its weight."""
+        values = np.maximum(self.table.values * share, 2.0**-SPAN)
+        return self if share == 1 else Sketch(replace(self.table, values=values, residues=None), self.limit)
 
     def reclassed(self, codes: Codes) -> Sketch:
         return Sketch(self.table.reclassed(codes), self.limit)

@@ -14,6 +14,7 @@ from deciban.data.arrays import NO_KEYS, Codes, Floats, Keys, Mask, Positions, p
 from deciban.kernels import cells
 from deciban.kernels.index import Index
 from deciban.kernels.strings import Strings
+from deciban.statistics.clock import Scale
 
 #: The two marks of a cell: the epoch (number of prunes) when it began, and the day it was last learnt.
 BORN, SEEN = 0, 1
@@ -247,6 +248,17 @@ class Table:
         marks = np.zeros((len(result), 2), np.int32)
         np.maximum.at(marks, result.find(table.keys, classes), table.marks)
         return replace(result, marks=marks)
+
+    def scaled(self, by: Scale) -> Table:
+        if by.is_halving:
+            return self.halved(by.halvings)
+        return replace(self, values=self.values / by.divisor, residues=None)
+
+    def halved(self, times: Any) -> Table:
+        """Exactly, except that no count falls below 1. `times` is one number, or a column with one for each cell."""
+        values = self.values / 2.0**times
+        residues = None if self.residues is None else self.residues / 2.0**times * (values > 1)
+        return replace(self, values=np.maximum(values, 1), residues=residues)
 
     def covering(self, keys: Keys) -> Table:
         return self

@@ -15,6 +15,7 @@ from deciban.data.labels import Label, check_one_type, codes_in
 from deciban.data.parallel import mapped
 from deciban.display import quoted
 from deciban.errors import InputError
+from deciban.statistics.clock import FAINT_AGE, Clock, Scale
 from deciban.statistics.column import Column, align_columns
 from deciban.statistics.combinations import Combinations
 from deciban.statistics.counts import Counts, Sums
@@ -43,6 +44,32 @@ class Tally:
     #: What is counted across columns. Both are empty in a model without interactions.
     combinations: Combinations = _NO_COMBINATIONS
     products: Products = _NO_PRODUCTS
+    #: With a half-life. The counts are then in the clock's units, and only `present` is fit to read.
+    clock: Clock | None = None
+
+    @property
+    def present(self) -> Tally:
+        """The counts with each row at the weight that it has now. They are rounded, so keep and change `self`."""
+        return self if self.clock is None else self._present
+
+    @cached_property
+    def _present(self) -> Tally:
+        assert self.clock is not None
+        return replace(self._scale(Scale(self.clock.unit)), clock=None)
+
+    def _scale(self, by: Scale) -> Tally:
+        return replace(
+            self.map_columns(lambda column: column.scaled(by)),
+            rows=self.rows.scaled(by),
+            late=self.late.scaled(by),
+            combinations=self.combinations.scaled(by),
+            products=self.products.scaled(by),
+        )
+
+    def advance(self, clock: Clock) -> Tally:
+        """The same rows under a clock that is no earlier."""
+        halvings = clock.tick - (self.clock or clock).tick
+        return replace(self._scale(Scale.halving(halvings)) if halvings else self, clock=clock)
 
     @cached_property
     def class_rows(self) -> Floats:
@@ -96,6 +123,11 @@ class Tally:
 
     def plus(self, other: Tally, threads: int | None = 1, flat: bool = False) -> Tally:
         """`flat` is as in `Counts.plus`."""
+        if (clock := self.clock.join(other.clock) if self.clock else other.clock) is not None:
+            return replace(self.advance(clock)._plus(other.advance(clock), threads, flat), clock=clock)
+        return self._plus(other, threads, flat)
+
+    def _plus(self, other: Tally, threads: int | None, flat: bool) -> Tally:
         labels = add_labels(self.labels, other.labels)
         other = other.reclassed(codes_in(labels, other.labels), labels)
         both = self.ids.features.any() and other.ids.features.any()
@@ -132,7 +164,7 @@ class Tally:
             labels,
             self.rows.plus(other.rows),
             {name: Column(spec, statistics[name]) for name, spec in specs.items()},
-            self.ids.plus(other.ids, flat) if other.ids.features.any() else self.ids,
+            self.ids.plus(other.ids, flat) if both else other.ids if other.ids.features.any() else self.ids,
             self.late.plus(other.late) if other.late.features.any() else self.late,
             max(epochs),
             combinations.under(combinations.plan.close(recast), max(epochs)),
@@ -145,13 +177,14 @@ class Tally:
         With `whole_rows`, what is left must be what the remaining rows could have given.
         """
         cause = "there are more of them in a class than were learnt"
+        slack = self.clock.unit / 2**FAINT_AGE if self.clock else 0
         try:
             left, columns = replace(self, rows=self.rows.minus(counted.rows)), dict(self.columns)
             for name, column in self.columns.items():
                 cause = f"column {quoted(name)} does not have their counts in their classes"
                 if name in counted.columns:
                     columns[name] = column.minus(counted.columns[name], epoch)
-                if whole_rows and columns[name].exceeds(left.class_rows):
+                if whole_rows and columns[name].exceeds(left.class_rows, slack):
                     raise ShortfallError
             if counted.combinations.plan.axes:
                 cause = "their values never came together in their classes"
@@ -170,10 +203,14 @@ class Tally:
         """Class c becomes codes[c] among `labels`, or is dropped if that is -1."""
         if (codes == np.arange(len(codes))).all():
             return self if tuple(labels) == self.labels else replace(self, labels=tuple(labels))
-        columns = {name: column.reclassed(codes) for name, column in self.columns.items()}
+        # The totals of a class may have been rounded away, while some of its faintest cells are left.
+        tally = self.map_columns(Column.sum_again) if self.clock and (codes < 0).any() else self
+        columns = {name: column.reclassed(codes) for name, column in tally.columns.items()}
         ids, late = self.ids.reclassed(codes), self.late.reclassed(codes)
         joint = self.combinations.reclassed(codes), self.products.reclassed(codes)
-        return Tally(tuple(labels), self.rows.reclassed(codes), columns, ids, late, self.epoch, *joint)
+        return Tally(
+            tuple(labels), self.rows.reclassed(codes), columns, ids, late, self.epoch, *joint, self.clock
+        )
 
     def tidy(self, *sources: Tally) -> tuple[Tally, Codes]:
         """The tally as a model may keep it, and each class's new code. `sources` are the models that it came from.
@@ -190,6 +227,7 @@ class Tally:
         tally = replace(
             tally,
             columns=columns,
+            clock=tally.clock if tally.labels else None,
             combinations=tally.combinations.within(columns, tally.epoch),
             products=tally.products.within(
                 {name for name, column in columns.items() if column.cells[NUMBER]}

@@ -131,7 +131,7 @@ class Contents:
             directory = arrays["tables", name]
             if not (_are_indices(width, features) and 1 <= width <= MOST_WIDTH):
                 raise ValueError
-            if directory.dtype != np.uint32 or directory.shape[1:] != (2,) or not len(directory):
+            if directory.dtype != np.uint32 or directory.shape[1:] not in ((2,), (3,)) or not len(directory):
                 raise ValueError
             self.tables[name] = Pages(self._transaction, number, width, features, directory, classes)
 
@@ -162,8 +162,8 @@ class Draft:
         for name, counts in state.tables.items():
             number = self._numbers["tables", name]
             pages = old.tables.get(name) if old else None
-            if pages is not None and counts.storage is pages:
-                rewrite = pages.plan_rewrite(counts, self.revision)
+            if isinstance(counts.storage, Pages) and counts.storage.source is pages:
+                rewrite = counts.storage.plan_rewrite(counts, self.revision)
             else:
                 rewrite = write_whole(counts.whole(), self.revision)
                 if pages is not None:

@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 
 from deciban.data.arrays import NO_KEYS, Keys
 from deciban.kernels import pages as codec
+from deciban.statistics.clock import MOST_HALVINGS, Scale
 from deciban.statistics.counts import Counts
 from deciban.statistics.table import Names, Table
 from deciban.store.database import Transaction
 from deciban.store.failures import damaged
 from deciban.store.paging import Indices, Paging, page_count
 
-#: For each page, its CRC-32 and the low half of the revision that wrote it.
+#: For each page, its CRC-32 and the low half of the revision that wrote it. In a model with a half-life, a third
+#: number says how often its counts have been halved since, so that time can pass without a page being written.
 Directory = NDArray[np.uint32]
 
 _NO_NAMES = Names(NO_KEYS, np.empty(0, np.int64), np.empty(0, np.uint8))
@@ -86,6 +88,16 @@ class Pages:
         self._held = np.zeros(len(directory), bool)
         self._table = Table.empty(width)
         self._pages_read = 0
+        #: The pages as the file has them, before any halving in this transaction.
+        self.source = self
+
+    def scaled(self, by: Scale) -> Pages:
+        assert by.is_halving
+        directory = np.pad(self.directory, ((0, 0), (0, 3 - self.directory.shape[1])))
+        directory[:, 2] = np.minimum(directory[:, 2] + by.halvings, MOST_HALVINGS)
+        pages = Pages(self._transaction, self.number, self.width, self.features, directory, self._classes)
+        pages.source = self.source
+        return pages
 
     def read(self, which: Indices) -> Table:
         """The cells of exactly these pages."""
@@ -101,7 +113,12 @@ class Pages:
         # The comparisons are false for NaN too.
         if len(keys) and not 0 <= values.min() <= values.max() < np.inf:
             raise damaged(self._transaction.name, "a page holds a count that is impossible")
-        return Table(keys, classes, values, residues, marks, Names(named, ends, data) if len(named) else None)
+        table = Table(
+            keys, classes, values, residues, marks, Names(named, ends, data) if len(named) else None
+        )
+        if not self.directory[which, 2:].any():
+            return table
+        return table.halved(self.directory[self.paging.page_of(keys), 2:].clip(max=MOST_HALVINGS))
 
     def _fetch(self, which: Indices) -> Table:
         with self._mutex:
@@ -136,11 +153,11 @@ class Pages:
         table = old.within(self._fetch(stale), stale).replaced(touched, recent)
         pages, entries = _encode(table, new.firsts[fresh], revision)
 
-        directory = np.empty((new.count, 2), np.uint32)
+        directory = np.zeros((new.count, self.directory.shape[1]), np.uint32)
         kept = np.ones(new.count, bool)
         kept[fresh] = False
         directory[kept] = np.delete(self.directory, stale, axis=0)
-        directory[fresh] = entries
+        directory[fresh, :2] = entries
         firsts = old.firsts[stale]
         dropped = firsts[new.firsts[new.page_of(firsts)] != firsts]
         return Rewrite(self.width, features, directory, new.firsts[fresh], pages, dropped)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deciban.data.arrays import NO_KEYS, Keys, distinct
+from deciban.statistics.clock import Scale
 from deciban.statistics.counts import SMALL
 from deciban.statistics.table import Table
 from deciban.store.pages import Directory, Pages
@@ -37,6 +38,9 @@ class Patched:
     def whole(self) -> Table:
         return self._whole
 
+    def scaled(self, by: Scale) -> Table:
+        return self._whole.scaled(by)
+
 
 class Mirror(NamedTuple):
     """One table in memory, and the directory of the pages that it equals."""
@@ -50,7 +54,7 @@ class Mirror(NamedTuple):
 
 def update_mirror(pages: Pages, old: Mirror | None) -> Mirror:
     """The table that `pages` holds, reading only the pages that `old` lacks."""
-    if old is None or old.storage.width != pages.width:
+    if old is None or (old.storage.width, old.directory.shape[1]) != (pages.width, pages.directory.shape[1]):
         return Mirror(pages.whole(), pages.directory)
     changed = _changed_pages(pages, old.directory)
     if not len(changed):

@@ -24,6 +24,7 @@ from deciban.scoring.calibration import Calibration
 from deciban.scoring.familiarity import Reference
 from deciban.scoring.weights import Accuracy, Weights
 from deciban.statistics.base import STATISTICS, Arrays
+from deciban.statistics.clock import Clock
 from deciban.statistics.codes import CodeSketch
 from deciban.statistics.column import Column
 from deciban.statistics.combinations import Combinations
@@ -76,7 +77,7 @@ def _keep_joint(tally: Tally, arrays: dict[str, Any]) -> dict[str, Any]:
 
 def state_of(model: Model) -> State:
     accuracy = model.accuracy
-    state, tally, weights = State({}, {}, {}), model.tally, model.weights
+    state, tally, weights = State({}, {}, {}), model.counted, model.weights
 
     def keep(name: str, statistic: Any) -> str:
         state.arrays.update({f"{name}/{part}": array for part, array in statistic.to_arrays().items()})
@@ -97,10 +98,12 @@ def state_of(model: Model) -> State:
         settings={
             **asdict(model.settings),
             "priors": _pairs(model.settings.priors),
+            "class_weight": _pairs(model.settings.class_weight),
             "ignore": [*model.settings.ignore],
         },
         labels=list(tally.labels),
         epoch=tally.epoch,
+        clock=tally.clock and list(tally.clock),
         columns=[
             {
                 "spec": column.spec.to_json(),
@@ -207,7 +210,8 @@ def _shape(statistic: Any) -> tuple[type, int]:
 def _check_statistics(tally: Tally, settings: Settings) -> None:
     """Each column must have the statistics that counting no rows would give it."""
     _require(
-        all(s.width == 1 for s in (tally.rows.table, tally.late.recent)) and tally.ids.recent.width == 2,
+        all(s.width == 1 for s in (tally.rows.table, tally.late.recent))
+        and tally.ids.recent.width in (2, 4 if tally.clock else 2),
         "rows",
     )
     expected: dict[tuple[type, bool], dict[str, Any]] = {}
@@ -252,22 +256,28 @@ def _model_from(
         }
         spec = ColumnSpec.from_json(column["spec"])
         columns[spec.name] = Column(spec, statistics)
-    priors = header["settings"]["priors"]
-    model = make_model(
-        Settings(**{**header["settings"], "priors": dict(priors) if isinstance(priors, list) else priors}),
-        threads,
+    settings = dict(header["settings"])
+    for name in ("priors", "class_weight"):
+        if isinstance(settings.get(name), list):
+            settings[name] = dict(settings[name])
+    model = make_model(Settings(**settings), threads)
+    clock = Clock.from_json(header["clock"]) if header.get("clock") else None
+    _require(
+        clock.half_life == model.settings.half_life if clock else not (labels and model.settings.half_life),
+        "clock",
     )
     ids, late = statistic("ids", "counts"), statistic("late", "counts")
-    model.tally = Tally(labels, statistic("rows", "sums"), columns, ids, late, int(header["epoch"]))
+    tally = Tally(labels, statistic("rows", "sums"), columns, ids, late, int(header["epoch"]), clock=clock)
     if joint := header["joint"]:
         combinations = Combinations.from_arrays(joint["combinations"], groups["combinations"], len(labels))
         products = Products.from_arrays(joint["products"], groups["products"], len(labels))
         _require(combinations.plan.axes.keys() <= columns.keys(), "combinations")
         _require(all("moments" in columns[name].statistics for name in products.columns), "products")
-        model.tally = replace(model.tally, combinations=combinations, products=products)
-    _require(len(set(labels)) == len(labels) and model.tally.class_rows.all(), "classes")
-    _require(0 <= model.tally.epoch < 2**20, "epoch")
-    _check_statistics(model.tally, model.settings)
+        tally = replace(tally, combinations=combinations, products=products)
+    _require(len(set(labels)) == len(labels) and tally.class_rows.all(), "classes")
+    _require(0 <= tally.epoch < 2**20, "epoch")
+    _check_statistics(tally, model.settings)
+    model.counted = tally
     model.weights = _weights_from(
         header["weights"], groups["weights"], statistic("sketch", "sums"), len(labels)
     )
@@ -295,7 +305,7 @@ def model_from(
         if "format" in header:
             return _model_from(header, arrays, storages, threads)
         model = _model_from(*migration.upgrade_description(header, arrays), storages, threads)
-        model.tally = migration.upgrade_counts(model.tally, model.settings)
+        model.counted = migration.upgrade_counts(model.counted, model.settings)
         return model
     except ModelFileError:
         raise

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deciban.data.arrays import Floats
+from deciban.statistics.clock import Clock
 from deciban.statistics.tally import Tally
 from deciban.training import pruning
 from deciban.training.memory import WORKING, Budget
@@ -21,6 +22,7 @@ class _Prune(NamedTuple):
     #: The fewest rows of a feature that it kept, and the rows that had been counted.
     least: float
     class_rows: Floats
+    clock: Clock | None
 
 
 class Accumulator:
@@ -65,10 +67,10 @@ class Accumulator:
         self.budget.check(WORKING * tally.nbytes)
         self.budget.check_kept(3 * tally.ids.nbytes // 2)
         least = _least_rows(
-            tally, (self.budget.for_counts - tally.ids.nbytes) / 2 * tally.nbytes / _measure(tally)
+            tally.present, (self.budget.for_counts - tally.ids.nbytes) / 2 * tally.nbytes / _measure(tally)
         )
         self._drop(least)
-        self._last_prune = _Prune(least, tally.class_rows)
+        self._last_prune = _Prune(least, tally.class_rows, tally.clock)
 
     def _drop(self, least: float) -> None:
         before = self.total().features
@@ -83,7 +85,9 @@ class Accumulator:
         """
         tally, last, self._last_prune = self.total(), self._last_prune, None
         if last is not None:
-            since = tally.class_rows - np.pad(last.class_rows, (0, len(tally.labels) - len(last.class_rows)))
+            halvings = tally.clock.tick - last.clock.tick if tally.clock and last.clock else 0
+            earlier = np.pad(last.class_rows, (0, len(tally.labels) - len(last.class_rows)))
+            since = tally.class_rows - earlier * 0.5**halvings
             expected = tally.class_rows * (since.sum() / tally.class_rows.sum())
             if np.abs(since - expected).sum() / 2 > _CHANCE * since.sum():
                 self._drop(last.least)

@@ -60,7 +60,7 @@ def _weights(weights: Any, size: int) -> Floats:
     return checked
 
 
-def _examples(batch: Batch, codes: Codes, weights: Any, ids: Any) -> Examples:
+def _examples(batch: Batch, codes: Codes, weights: Any, ids: Any, times: Floats | None) -> Examples:
     if len(codes) != batch.size:
         raise InputError(
             f"X has {batch.size:,} rows but y has {len(codes):,} labels: inconsistent numbers of samples."
@@ -69,19 +69,19 @@ def _examples(batch: Batch, codes: Codes, weights: Any, ids: Any) -> Examples:
     if ids is not None and len(ids) != batch.size:
         raise InputError(f"X has {batch.size:,} rows but there are {len(ids):,} ids.")
     weights = None if weights is None else _weights(weights, batch.size)
-    rows = Examples(batch, codes, None if weights is None or (weights == 1).all() else weights, ids)
+    rows = Examples(batch, codes, None if weights is None or (weights == 1).all() else weights, ids, times)
     counted = (codes >= 0) & (rows.amounts > 0)
     return rows if counted.all() else rows.take(np.flatnonzero(counted))
 
 
 def attach_labels(
-    batch: Batch, known: tuple[Label, ...], y: Any, weights: Any, ids: Any
+    batch: Batch, known: tuple[Label, ...], y: Any, weights: Any, ids: Any, times: Floats | None = None
 ) -> tuple[Examples, tuple[Label, ...], int]:
     """The rows that have a label and some weight, the `known` classes with any new ones, and how many had no label."""
     if isinstance(y, Coded):
         return _examples(batch, y.codes, weights, ids), known, 0
     labels, places = encode(y)
-    rows = _examples(batch, places, weights, ids)
+    rows = _examples(batch, places, weights, ids, times)
     present = np.flatnonzero(np.bincount(rows.codes, minlength=len(labels)))
     known = add_labels(known, [labels[at] for at in present])
     return replace(rows, codes=codes_in(known, labels)[rows.codes]), known, int((places < 0).sum())
@@ -94,7 +94,8 @@ def parse_learnt(
     if isinstance(y, Coded):
         return _examples(schema.parse_as_learnt(X), y.codes, weights, ids)
     labels, places = encode(y)
-    rows = _examples(schema.parse_as_learnt(X), places, weights, ids)
+    X = schema.align(X)
+    rows = _examples(schema.parse_as_learnt(X), places, weights, ids, schema.parse_times(X)[0])
     codes = codes_in(known, labels)
     if (codes[rows.codes] < 0).any():
         strangers = [label for label, code in zip(labels, codes, strict=True) if code < 0]

@@ -93,7 +93,9 @@ def leave_out(scorer: Scorer, rows: Examples, hashes: Keys, sketch: Sketch) -> D
     one = 1.0 if 2 * by_chance.sum() >= len(rows) else typical_weight(copies[~by_chance])
     left = np.where(by_chance, np.minimum(one, copies), copies)
     worth = np.where(by_chance, rows.amounts / left, np.minimum(copies / typical_weight(copies), 1))
-    if not any(each.is_text and each.kind == "text" for each in scorer.main.values()):
+    # Where rows have times, one that is like an earlier one is a habit, and the next row will be like it too.
+    is_history = scorer.settings.half_life is not None and scorer.settings.time is not None
+    if is_history or not any(each.is_text and each.kind == "text" for each in scorer.main.values()):
         return Distinct(rows.batch, hashes, Held(rows.codes, left), worth, hashes)
     wordings = Sketch(sketch.table.rekeyed(sketch.table.keys >> VARIANT_BITS, sketch.table.classes))
     near = wordings.copies(hashes >> VARIANT_BITS, rows.codes)
@@ -198,7 +200,7 @@ def measure_accuracy(scorer: Scorer, problem: Problem, known: Mask, point: Float
     """How many of a problem's rows are classed rightly under these weights."""
     rivals = slice(_count_rivals(scorer))
     scores = np.where(known[:, None], problem.score(point), problem.offsets)[:, rivals]
-    if scorer.settings.priors is not None:
+    if scorer.settings.shifts_priors:
         scores = scores + scorer.shift[np.argsort(scorer.order)][problem.candidates[:, rivals]]
     # The true class comes first, so a tie gets only its share.
     right = (scores.argmax(axis=1) == 0) / np.count_nonzero(scores >= scores[:, :1], axis=1).clip(1)

@@ -32,6 +32,9 @@ def merge_settings(first: Settings, ours: Tally, second: Settings, theirs: Tally
         "alpha": "smoothing",
         "priors": "priors",
         "fixed": "fixed",
+        "half_life": "half_life",
+        "time": "time",
+        "class_weight": "class_weight",
     }.items():
         if getattr(first, attribute) != getattr(second, attribute):
             raise _conflict(name, getattr(first, attribute), getattr(second, attribute))

@@ -12,7 +12,7 @@ from deciban.display import quoted
 from deciban.errors import InputError
 from deciban.likelihoods.base import Likelihood
 from deciban.likelihoods.categorical import TunedCategorical
-from deciban.scoring.priors import check_priors
+from deciban.scoring.priors import check_class_weights, check_priors
 from deciban.scoring.scorer import Scorer
 from deciban.statistics.tally import Tally
 from deciban.training.leave_one_out import Distinct, gather_sample
@@ -43,6 +43,7 @@ def check_training(trainer: Trainer, distinct_labels: bool) -> list[str]:
     if not counted.columns:
         raise InputError("There is no column to learn from: the data has only labels and ignored columns.")
     check_priors(trainer.settings.priors, sorted(labels))
+    check_class_weights(trainer.settings.class_weight, sorted(labels))
     return found
 
 

@@ -44,6 +44,16 @@ def _common(counts: Counts, min_count: float, seen_since: int | None, spare: flo
     return kept
 
 
+def _list_tables(tally: Tally) -> dict[tuple[str, str], Counts]:
+    tables = {
+        (name, view): counts
+        for name, column in tally.columns.items()
+        for view, counts in column.tables().items()
+        if view in (*VIEWS, "values")
+    }
+    return {**tables, _COMBINED: tally.combinations.counts}
+
+
 def prune(
     tally: Tally,
     min_count: float,
@@ -61,13 +71,7 @@ def prune(
     if max_features is not None and (not isinstance(max_features, Integral) or max_features < 1):
         raise InputError(f"max_features must be a whole number, 1 or more; got {quoted(max_features)}.")
     columns = dict(tally.columns)
-    tables = {
-        (n, view): t
-        for n, c in columns.items()
-        for view, t in c.tables().items()
-        if view in (*VIEWS, "values")
-    }
-    tables[_COMBINED] = tally.combinations.counts
+    tables = _list_tables(tally.present)
     kept = {key: _common(counts, min_count, seen_since, spare) for key, counts in tables.items()}
     if max_features is not None and sum(int(mask.sum()) for mask in kept.values()) > max_features:
         worth = [
@@ -83,6 +87,7 @@ def prune(
         kept = dict(zip(tables, np.split(best, np.cumsum([len(part) for part in worth])[:-1]), strict=True))
     if all(mask.all() for mask in kept.values()):
         return tally
+    tables = _list_tables(tally)
     del tables[_COMBINED]
     for (name, view), counts in tables.items():
         smaller = counts.pruned(kept[name, view], tally.epoch + 1)

@@ -3,10 +3,12 @@
 A tally's `ids` has a cell for each id, in the row's class, with its weight and a stamp: a fingerprint of its
 content plus 2^32 times the epoch in which it was learnt. A row from an earlier epoch is subtracted only from
 cells that no prune has dropped since. Rows without ids count as from the first epoch, unless `late` has them.
+In a model with a half-life, the cell also has the row's time, and its weight is the one that was given.
 """
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -22,11 +24,13 @@ from deciban.kernels import strings
 from deciban.schema.matching import Schema
 from deciban.schema.settings import Settings
 from deciban.schema.spec import ColumnSpec
+from deciban.statistics.clock import EXACT_AGE, FAINT_AGE
 from deciban.statistics.counts import Counts
 from deciban.statistics.table import Table
 from deciban.statistics.tally import Tally
 from deciban.training.counting import count_joint, count_rows
 from deciban.training.fingerprints import fingerprint, hash_as_written, hash_content, match_fingerprints
+from deciban.training.times import recall_times, weigh_to_count
 
 _EPOCH = 2.0**32
 
@@ -44,13 +48,16 @@ class Entries(NamedTuple):
     codes: Codes
     weights: Floats
     stamps: Floats
+    #: NaN in a model without a half-life.
+    times: Floats
 
     def otherwise(self, other: Entries) -> Entries:
-        return Entries._make(np.where(self.codes >= 0, self[at], other[at]) for at in range(3))
+        return Entries._make(np.where(self.codes >= 0, self[at], other[at]) for at in range(4))
 
     def as_learnt(self, rows: Examples, which: Positions) -> Learnt:
+        times = None if np.isnan(self.times[which]).any() else self.times[which]
         return Learnt(
-            replace(rows.take(which), codes=self.codes[which], weights=self.weights[which]),
+            replace(rows.take(which), codes=self.codes[which], weights=self.weights[which], times=times),
             self.stamps[which],
         )
 
@@ -70,13 +77,18 @@ def look_up(tallies: Sequence[Tally], keys: Keys) -> Entries:
     table = reduce(Table.plus, [tally.ids.select(wanted) for tally in tallies], Table.empty(2))
     at = table.keys.searchsorted(keys)
     at[np.append(table.keys, np.uint64(0))[at] != keys] = len(table)
-    weights, stamps = np.vstack([table.values, [0, 0]])[at].T
-    return Entries(np.append(table.classes, np.int32(-1))[at], weights.copy(), stamps.copy())
+    weights, stamps, *parts = np.vstack([table.values, np.zeros(table.width)])[at].T.copy()
+    codes = np.append(table.classes, np.int32(-1))[at]
+    return Entries(codes, weights, stamps, parts[0] * (parts[1] - 2) if parts else np.full(len(keys), np.nan))
 
 
 def _id_cells(rows: Examples, stamps: Floats) -> Counts:
     assert rows.ids is not None
-    return Counts.of(Table.summed(rows.ids.hashes(), rows.codes, np.column_stack([rows.amounts, stamps])))
+    values = [rows.amounts, stamps]
+    if rows.times is not None:
+        # A cell's values must be positive, so a time is kept as its size, and its sign plus 2.
+        values += [np.abs(rows.times) + (rows.times == 0), np.sign(rows.times) + 2]
+    return Counts.of(Table.summed(rows.ids.hashes(), rows.codes, np.column_stack(values)))
 
 
 def _late_keys(contents: Keys, epoch: int) -> Keys:
@@ -119,9 +131,9 @@ def plan(known: Entries, rows: Examples, schema: Schema) -> Change:
 
 
 def recall(tally: Tally, rows: Examples, schema: Schema) -> Learnt:
-    """Rows to forget. Those with ids get the weights that they were learnt with."""
+    """Rows to forget. Those with ids get the weights that they were learnt with, and the times."""
     if rows.ids is None:
-        return Learnt(rows)
+        return Learnt(recall_times(rows, schema.settings) if tally.clock else rows)
     keys = rows.ids.hashes()
     known, again = look_up([tally], keys), np.ones(len(rows), bool)
     again[np.unique(keys, return_index=True)[1]] = False
@@ -136,7 +148,7 @@ def recall(tally: Tally, rows: Examples, schema: Schema) -> Learnt:
     ):
         if wrong.any():
             raise _refuse(rows, int(wrong.argmax()), cause)
-    return Learnt(replace(rows, weights=known.weights), known.stamps)
+    return known.as_learnt(rows, np.arange(len(rows)))
 
 
 def record(counted: Tally, rows: Examples, epoch: int, schema: Schema) -> Tally:
@@ -146,7 +158,9 @@ def record(counted: Tally, rows: Examples, epoch: int, schema: Schema) -> Tally:
     if not epoch:
         return counted
     contents = _hash_counted(rows.batch, schema.specs, schema.withheld)
-    return replace(counted, late=_late_cells(rows, _late_keys(contents, epoch)))
+    return replace(
+        counted, late=_late_cells(weigh_to_count(rows, counted.clock), _late_keys(contents, epoch))
+    )
 
 
 def _find_late(tally: Tally, rows: Examples, specs: Mapping[str, ColumnSpec]) -> tuple[Positions, Keys]:
@@ -173,23 +187,57 @@ def _find_late(tally: Tally, rows: Examples, specs: Mapping[str, ColumnSpec]) ->
     return epochs, found
 
 
+def _count_again(tally: Tally, rows: Examples, settings: Settings, threads: int | None) -> Tally:
+    rows, specs = weigh_to_count(rows, tally.clock), {name: c.spec for name, c in tally.columns.items()}
+    counted = count_rows(rows, tally.labels, specs, settings, threads)
+    return count_joint(counted, rows, tally, threads) if settings.combines else counted
+
+
+def _take_out(tally: Tally, rows: Examples, epoch: int, settings: Settings, threads: int | None) -> Tally:
+    if not len(rows):
+        return tally
+    return tally.minus(_count_again(tally, rows, settings, threads), epoch, not settings.format_1)
+
+
+def _take_out_by_age(
+    tally: Tally, rows: Examples, epoch: int, settings: Settings, threads: int | None
+) -> Tally:
+    """Rounding may have taken some counts of very old rows. They have no effect, so only their features must go."""
+    assert tally.clock is not None and rows.times is not None
+    ages = (tally.clock.now - rows.times) / tally.clock.half_life
+    tally = _take_out(tally, rows.take(np.flatnonzero(ages < FAINT_AGE)), epoch, settings, threads)
+    left = ages >= FAINT_AGE
+    with contextlib.suppress(InputError):
+        tally = _take_out(
+            tally, rows.take(np.flatnonzero(left & (ages < EXACT_AGE))), epoch, settings, threads
+        )
+        left = ages >= EXACT_AGE
+    if not left.any():
+        return tally
+    gone = _count_again(tally, rows.take(np.flatnonzero(left)), settings, threads).columns
+    return tally.map_columns(
+        lambda column: column.erase(gone[column.name]) if column.name in gone else column
+    )
+
+
 def subtract(tally: Tally, learnt: Learnt, settings: Settings, threads: int | None) -> Tally:
     """The tally without these rows."""
-    (rows, stamps), specs = learnt, {name: column.spec for name, column in tally.columns.items()}
+    (given, stamps), specs = learnt, {name: column.spec for name, column in tally.columns.items()}
+    rows = weigh_to_count(given, tally.clock)
     if stamps is None:
         epochs, keys = _find_late(tally, rows, specs)
         if len(late := np.flatnonzero(epochs)):
             tally = replace(tally, late=tally.late.minus(_late_cells(rows.take(late), keys[late])))
     else:
         epochs = (stamps // _EPOCH).astype(np.int64)
-        tally = replace(tally, ids=tally.ids.minus(_id_cells(rows, stamps)))
+        tally = replace(tally, ids=tally.ids.minus(_id_cells(given, stamps)))
     for epoch in np.unique(epochs).tolist():
-        part = rows.take(np.flatnonzero(epochs == epoch))
-        counted = count_rows(part, tally.labels, specs, settings, threads)
-        counted = count_joint(counted, part, tally, threads) if settings.combines else counted
-        tally = tally.minus(counted, epoch, not settings.format_1)
+        part = np.flatnonzero(epochs == epoch)
+        take_out = _take_out if tally.clock is None else _take_out_by_age
+        tally = take_out(tally, given.take(part), epoch, settings, threads)
     if (
         stamps is None
+        and tally.clock is None
         and (tally.ids.totals.by_class(len(tally.labels)) > tally.class_rows * (1 + 1e-9)).any()
     ):
         raise InputError(

@@ -146,6 +146,9 @@ class Sample:
     def minus(self, other: Sample) -> Sample:
         return Sample(self.sketch.minus(other.sketch), self.parts)
 
+    def faded(self, share: float) -> Sample:
+        return self if share == 1 else Sample(self.sketch.faded(share), self.parts)
+
     def reclassed(self, codes: Codes) -> Sample:
         return Sample(self.sketch.reclassed(codes), self.parts)
 

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from deciban.data.arrays import Keys
+from deciban.data.arrays import Floats, Keys
 from deciban.data.batch import Batch, Examples
 from deciban.data.cells import Texts
 from deciban.data.labels import codes_in
@@ -23,12 +23,13 @@ from deciban.errors import InputError
 from deciban.kernels.strings import mixed
 from deciban.schema.matching import Schema
 from deciban.schema.notes import Notes
+from deciban.statistics.clock import Clock
 from deciban.statistics.codes import CodeSketch
 from deciban.statistics.column import Column
 from deciban.statistics.kinds import kind_of
 from deciban.statistics.sketch import NO_LIMIT, SAMPLE_ROWS
 from deciban.statistics.tally import Tally
-from deciban.training import examples, row_ids
+from deciban.training import examples, row_ids, times
 from deciban.training.accumulator import Accumulator
 from deciban.training.counting import count_joint, count_rows
 from deciban.training.memory import Budget
@@ -76,6 +77,9 @@ class Trainer:
         # At least the size of the sample's rows, which is not worth measuring for every batch.
         self._sampled = self._batches = 0
         self._glimpses: list[Examples] = []
+        #: With a half-life: the time at which the sample has its weights, and the days that the rows are from.
+        self._clock, self._began = base.clock, times.read_clock()
+        self.days: Floats = np.empty(0)
 
     def __getstate__(self) -> dict[str, Any]:
         self.counts.total()
@@ -97,15 +101,38 @@ class Trainer:
         with self.budget.guarding(), self._placing_errors():
             if self._tuning:
                 rows, unlabelled = examples.parse_learnt(self.schema, self.labels, X, y, weights), 0
+                rows = replace(rows, times=None)  # The model's sketch has their weights.
             else:
-                batch, specs = self.schema.parse_to_learn(X, self.notes, complete)
-                rows, self.labels, unlabelled = examples.attach_labels(batch, self.labels, y, weights, ids)
-                self.schema = replace(self.schema, specs=specs) if len(rows) else self.schema
+                batch, specs = self.schema.parse_to_learn(X := self.schema.align(X), self.notes, complete)
+                when, order = self.schema.parse_times(X)
+                rows, self.labels, unlabelled = examples.attach_labels(
+                    batch, self.labels, y, weights, ids, when
+                )
+                self.schema = (
+                    replace(self.schema, specs=specs, time_order=order) if len(rows) else self.schema
+                )
+                if self.settings.half_life is not None and len(rows):
+                    rows = self._date(rows, when)
             runs = self.budget.runs(rows.batch, self.settings) if len(rows) else []
             for run in runs:
                 self._count(rows.take(run) if len(runs) > 1 else rows, day)
         self.rows_read += len(rows) + unlabelled
         self.unlabelled += unlabelled
+
+    def _date(self, rows: Examples, given: Floats | None) -> Examples:
+        """With a time for each row. One that is known by its id needs none, and keeps the time that it has."""
+        found = np.full(len(rows), np.nan if self.settings.time else self._began)
+        found = found if rows.times is None else rows.times
+        if rows.ids is not None and np.isnan(found).any():
+            known = row_ids.look_up([*self.counts.tallies, self._base], rows.ids.hashes())
+            found = np.where(np.isnan(found) & (known.codes >= 0), known.times, found)
+        return replace(rows, times=times.check_times(found, given, self.settings))
+
+    def _advance(self, clock: Clock | None) -> None:
+        """Move the trainer's clock on, if this one is later."""
+        if clock is not None:
+            clock = clock.join(self._clock)
+            self.sample, self._clock = self.sample.faded(clock.find_share(self._clock)), clock
 
     @contextmanager
     def _placing_errors(self) -> Iterator[None]:
@@ -125,13 +152,19 @@ class Trainer:
             self._draw(rows)
 
     def _tally(self, rows: Examples, day: int | None) -> None:
-        counted = count_rows(rows, self.labels, self.schema.specs, self.settings, self.threads)
-        counted = self._review(counted, len(rows))
+        if rows.times is not None and self.settings.half_life is not None:
+            self._advance(Clock(self.settings.half_life, float(rows.times.max()), self.schema.time_order))
+            self.days = np.union1d(self.days, np.floor(rows.times))
+        weighed = times.weigh_to_count(rows, self._clock)
+        counted = count_rows(weighed, self.labels, self.schema.specs, self.settings, self.threads)
+        counted = self._review(
+            counted if rows.times is None else replace(counted, clock=self._clock), len(rows)
+        )
         if self.settings.combines and not self._tuning:
             latest = self.counts.tallies[-1] if self.counts.tallies else self._base
             # A model that exists keeps the combinations that it has.
             share = 1.0 if self._base.labels else self.budget.share_of_combinations(len(self.labels))
-            counted = count_joint(counted, rows, latest, self.threads, share)
+            counted = count_joint(counted, weighed, latest, self.threads, share)
         if not self._tuning:
             # Without ids, rows are told apart after a prune by an entry each, for which a budget has no room.
             epoch = max(self._base.epoch, self.counts.epoch)
@@ -143,6 +176,7 @@ class Trainer:
 
     def _draw(self, rows: Examples) -> None:
         if self.samples_all:
+            rows = times.weigh_now(rows, self._clock)
             self._keep(Sample.of(rows, self._hashing, min(self._limit, self.sample.sketch.limit)))
         elif self.settings.plain and (self._tuning or not self._base.labels):
             self._glimpse(rows)
@@ -167,7 +201,9 @@ class Trainer:
             self.moved_out.append(self._as_counted(known.as_learnt(rows, change.moved[~is_pending])))
         if is_pending.any():
             learnt = known.as_learnt(rows, change.moved[is_pending])
-            self.sample = self.sample.minus(Sample.of(learnt.rows, self._hashing))
+            self.sample = self.sample.minus(
+                Sample.of(times.weigh_now(learnt.rows, self._clock), self._hashing)
+            )
             learnt = self._as_counted(learnt)
             self.counts.tallies = [row_ids.subtract(self.counts.total(), learnt, self.settings, self.threads)]
         return rows.take(change.added)
@@ -181,7 +217,8 @@ class Trainer:
 
     def _review(self, counted: Tally, rows: int) -> Tally:
         """Note what a batch has shown of its columns, and drop what the model will not keep, to save memory."""
-        schema = self.schema.extend({name: column.seen for name, column in counted.columns.items()})
+        seen = {name: column.seen for name, column in counted.present.columns.items()}
+        schema = self.schema.extend(seen)
         withheld, kinds = set(schema.withheld), dict(schema.kinds)
 
         def review(column: Column) -> Column:
@@ -195,7 +232,7 @@ class Trainer:
                     if name not in schema.withheld:
                         kinds[name] = kind_of(bare, False) or "identifier"
                     column = bare if schema.seen[name].words > PENDING_CODES else column
-            is_most = 2 * column.seen.filled > schema.seen[name].filled
+            is_most = 2 * seen[name].filled > schema.seen[name].filled
             if (is_most or name not in kinds) and counted.kinds.get(name) == "text" and name not in withheld:
                 kinds[name] = "text"
             is_text = rows >= TELLING_ROWS and name not in counted.spelt and name not in self._base.spelt
@@ -267,6 +304,8 @@ class Trainer:
             self.schema = replace(self.schema, specs={**other.schema.specs, **self.schema.specs})
             self.counts.add(self._review(other.counts.finish(), 0))
             self.labels = self.counts.total().labels
+            self._advance(self.counts.total().clock)
+            self.days = np.union1d(self.days, other.days)
             sample = other._plan_sample(other.sample, self.counts.total())()
             self._keep(self._hide_codes(sample, other._hidden, self._hidden))
         self.rows_read += other.rows_read
@@ -284,7 +323,8 @@ class Trainer:
         if self.budget.limit is not None or self._sampled > self.budget.for_sample:
             sample = sample.shrink(self.budget.for_sample, self.budget.rows_to_fit_on(tally, self.settings))
         sample = sample if self.settings.fits_weights else sample.detach()
-        codes = codes_in(tally.labels, self.labels)
-        return lambda: reduce(Sample.plus, (Sample.of(rows, schema) for rows in glimpses), sample).reclassed(
-            codes
-        )
+        codes, clock = codes_in(tally.labels, self.labels), tally.clock
+        sample = sample.faded(clock.find_share(self._clock)) if clock and not self._tuning else sample
+        return lambda: reduce(
+            Sample.plus, (Sample.of(times.weigh_now(rows, clock), schema) for rows in glimpses), sample
+        ).reclassed(codes)

@@ -136,6 +136,9 @@ def _update(
     sample = sample.shrink(np.inf, max(SAMPLE_ROWS * MOST_BIASES / classes, familiarity.MOST_ROWS))
     rows, examples = gather_sample(Scorer(tally, settings, Weights(), threads), weights.sketch, sample)
     copies = typical_weight(rows.held.copies if rows.held.near is None else rows.held.near, rows.worth)
+    if settings.half_life is not None and rows_before:
+        # The newest rows are the heaviest, and no guide to the rest.
+        copies = typical_weight(weights.sketch.table.values[:, 0])
     share = 1 - (rows_before / total) ** 3
     weights = replace(weights, copies=(1 - share) * weights.copies + share * copies)
     if not _has_enough(weights, tally):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +17,14 @@ from deciban.scoring.familiarity import Reference
 from deciban.scoring.weights import Weights
 from deciban.statistics.sketch import Sketch
 from deciban.statistics.tally import Tally
-from deciban.training import row_ids, tuning
+from deciban.training import row_ids, times, tuning
 from deciban.training.memory import WORKING, fitting_cost
 from deciban.training.merging import merge_settings
 from deciban.training.sample import Sample
 from deciban.training.trainer import Trainer
+
+#: The loss fades by the cube of a share of the rows. With this power, its half-life is four times theirs.
+LOSS_FADING = 1 / 12
 
 
 class State(NamedTuple):
@@ -30,6 +34,33 @@ class State(NamedTuple):
     def tidy(self, *sources: Tally) -> State:
         tally, codes = self.tally.tidy(*sources)
         return State(tally, self.weights.reclassed(codes, len(tally.labels)).within(tally.columns))
+
+    def fade(self, later: Tally) -> State:
+        """With the weights' record of the rows as it stands at the time of a later tally."""
+        if later.clock is None or (share := later.clock.find_share(self.tally.clock)) == 1:
+            return self
+        smoothing = {
+            block: (share * cells, chosen) for block, (cells, chosen) in self.weights.smoothing.items()
+        }
+        return State(
+            self.tally, replace(self.weights, sketch=self.weights.sketch.faded(share), smoothing=smoothing)
+        )
+
+    def count_rows(self, later: Tally) -> float:
+        """The weight that the rows have at the time of a later tally."""
+        if later.clock is None or self.tally.clock is None:
+            return float(self.tally.class_rows.sum())
+        share = later.clock.find_share(self.tally.clock)
+        return float(self.tally.class_rows.sum()) / self.tally.clock.unit * share
+
+    def count_fresh_rows(self, later: Tally) -> float:
+        """How much of a later tally the loss still speaks for. It goes stale as counts grow, but new rows that only
+        take the place of faded ones leave them as large as they were. So it fades more slowly than the rows."""
+        rows = self.count_rows(self.tally)
+        if later.clock is None:
+            return rows
+        share = later.clock.find_share(self.tally.clock)
+        return min(rows, float(later.present.class_rows.sum())) * share**LOSS_FADING
 
     def hide_codes(self, later: Tally) -> Weights:
         """The weights without their hashes of rows, if those depend on codes that a later tally drops."""
@@ -53,8 +84,10 @@ def subtract(
     if not settings.fits_weights:
         return State(left, weights)
     weights = weights if reweigh else replace(weights, influence=0 * weights.influence)
-    gone = Sample.find(learnt.rows, build_schema(tally, settings), weights.sketch)
-    return State(left, tuning.after_forgetting(weights, tally, left, settings, gone, threads))
+    gone = Sample.find(
+        times.weigh_now(learnt.rows, tally.clock), build_schema(tally, settings), weights.sketch
+    )
+    return State(left, tuning.after_forgetting(weights, tally.present, left.present, settings, gone, threads))
 
 
 def learn(
@@ -63,6 +96,8 @@ def learn(
     """With all that a trainer has counted. Also gives a function for the trainer's sample."""
     with trainer.budget.guarding():
         counted, source = trainer.counts.finish(), state.tally
+        for sentence in times.review_times(trainer.days, source.clock, settings):
+            trainer.notes.say(sentence)
         for learnt in trainer.moved_out:
             state = subtract(state, learnt, settings, threads, reweigh=True)
         if not counted.class_rows.any():
@@ -76,15 +111,15 @@ def learn(
         trainer.budget.check(
             (1 + WORKING) * min(trainer.budget.stored, 100 * counted.nbytes) + WORKING * counted.nbytes
         )
-        before, total = state.tally.class_rows.sum(), state.tally.plus(counted, threads)
-        tally, codes = total.tidy(source)
-        weights = state.hide_codes(tally).reclassed(codes, len(tally.labels))
+        tally, codes = state.tally.plus(counted, threads).tidy(source)
+        before = state.count_fresh_rows(tally)
+        weights = state.fade(tally).hide_codes(tally).reclassed(codes, len(tally.labels))
         get_sample = trainer.plan_sample(tally)
         if settings.fits_weights:
             sample = get_sample()
             if (rows := len(sample.sketch.table)) > 1000:
                 trainer.budget.check(WORKING * tally.nbytes + rows * fitting_cost(tally, settings))
-            weights = tuning.after_learning(weights, tally, settings, sample, before, threads)
+            weights = tuning.after_learning(weights, tally.present, settings, sample, before, threads)
         return State(tally, weights.within(tally.columns)), get_sample
 
 
@@ -95,15 +130,31 @@ def tune(
     tally, weights = state
     codes = codes_in(tally.labels, trainer.labels)
     counted, get_sample = trainer.counts.finish(), trainer.plan_sample(tally)
-    tally.minus(counted.reclassed(codes[: len(counted.labels)], tally.labels), 0, whole_rows=False)
+    if tally.clock is None:
+        tally.minus(counted.reclassed(codes[: len(counted.labels)], tally.labels), 0, whole_rows=False)
+    else:
+        get_sample = partial(_weigh_as_learnt, get_sample, state, settings)
     if settings.fits_weights and counted.class_rows.any():
-        weights = tuning.refit(weights, tally, settings, get_sample(), threads)
+        weights = tuning.refit(weights, tally.present, settings, get_sample(), threads)
         if weights is state.weights:
             trainer.notes.say(
                 "The weights were kept. Many of these rows were learnt because they were mistakes, and a fit on "
                 "them would make the model worse."
             )
     return State(tally, weights), get_sample
+
+
+def _weigh_as_learnt(get_sample: Callable[[], Sample], state: State, settings: Settings) -> Sample:
+    """The rows of a sample with the weights that they have faded to. The sketch knows those, even without times."""
+    sketch = state.weights.sketch
+    if not settings.fits_weights:
+        return Sample()
+    found = Sample.find(get_sample().rows(), build_schema(state.tally, settings), sketch)
+    given = found.sketch.table
+    at = sketch.table.find(given.keys, given.classes)
+    if np.count_nonzero(at >= 0) <= len(at) / 2:
+        raise InputError("The model has not learnt most of these rows. Nothing was changed.")
+    return Sample(Sketch(sketch.table.take(at[at >= 0]), found.sketch.limit), found.parts)
 
 
 def merge(parts: Sequence[tuple[State, Settings]], threads: int | None) -> tuple[State, Settings]:
@@ -117,12 +168,12 @@ def merge(parts: Sequence[tuple[State, Settings]], threads: int | None) -> tuple
     if settings.fits_weights:
         shares = [
             (
-                part.hide_codes(tally).reclassed(
-                    codes_in(tally.labels, part.tally.labels), len(tally.labels)
-                ),
-                float(np.sum(part.tally.class_rows)),
+                part.fade(tally)
+                .hide_codes(tally)
+                .reclassed(codes_in(tally.labels, part.tally.labels), len(tally.labels)),
+                part.count_rows(tally),
             )
             for part, _ in parts
         ]
-        weights = tuning.after_merging(shares, tally, settings)
+        weights = tuning.after_merging(shares, tally.present, settings)
     return State(tally, weights), settings

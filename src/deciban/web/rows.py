@@ -103,7 +103,7 @@ def parse_rows(model: Model, rows: list[Any], learning: bool = False, place: str
         raise InputError(
             f"The model has no text column, so a row must be an object. Its columns are {listed(kinds, 30)}."
         )
-    expected = [*kinds, *(skipped - kinds.keys())]
+    expected = [*kinds, *({*skipped, *model.settings.set_aside} - kinds.keys())]
     # Each row may spell the names its own way, whereas the model matches one spelling for a whole batch.
     meant: dict[tuple[str, ...], dict[str, str]] = {}
     records, new = [], set()
