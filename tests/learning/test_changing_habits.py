@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from deciban import Classifier
+import deciban
+from deciban import Classifier, Tagger
 from deciban.errors import InputError
 from tests.learning.bank import MOVED, make_export
 
@@ -43,3 +44,34 @@ def test_tune_keeps_the_new_habit_without_a_column_of_times(monkeypatch):
     assert model.predict(kiosk).tolist() == model.tune(X, y).predict(kiosk).tolist() == ["eating out"]
     with pytest.raises(InputError, match="has not learnt most of these rows"):
         model.tune(*make_export(13)[:2])
+
+
+def test_a_tagger_follows_a_new_habit_too(tmp_path):
+    X, y, days = make_export(14, days=630, change=540)
+    y = [[label, *["large"] * (row["amount"] > 50)] for row, label in zip(X, y, strict=True)]
+    kiosk = [{"payee": f"CARD {MOVED} 1", "amount": 7}]
+    assert Tagger(ignore="date").fit(X, y).predict(kiosk) == [["groceries"]]
+    once = Tagger(half_life=30, time="date").fit(X, y)
+    Tagger(half_life=30, time="date").save(tmp_path / "model")
+    with deciban.open(tmp_path / "model") as monthly:
+        for start in range(0, 630, 30):
+            month = slice(*days.searchsorted([start, start + 30]))
+            monthly.partial_fit(X[month], y[month])
+        assert once.predict(kiosk) == monthly.predict(kiosk) == [["eating out"]]
+        np.testing.assert_allclose(monthly.tune(X, y).predict_proba(X), once.predict_proba(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("plain", [True, False])
+def test_a_tagger_keeps_the_laws_under_a_half_life(plain):
+    X, y, days = make_export(15, days=100)
+    y, ids = (
+        [[label, *["large"] * (row["amount"] > 50)] for row, label in zip(X, y, strict=True)],
+        range(len(X)),
+    )
+    old = Tagger(plain, half_life=30, time="date").fit(X[:150], [["wrong"]] * 20 + y[20:150], ids=ids[:150])
+    model = old.merged(Tagger(plain, half_life=30, time="date").fit(X[150:], y[150:], ids=ids[150:]))
+    model.partial_fit(X[:20], y[:20], ids=ids[:20]).forget(X[:10], y[:10], ids=ids[:10])
+    by_hand = Tagger(plain, ignore="date").fit(X[10:], y[10:], 0.5 ** ((days[-1] - days[10:]) / 30))
+    assert model.model_.class_rows == pytest.approx(by_hand.model_.class_rows, rel=1e-10)
+    if plain:
+        np.testing.assert_allclose(model.predict_proba(X), by_hand.predict_proba(X), rtol=0, atol=1e-9)

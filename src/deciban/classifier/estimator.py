@@ -240,6 +240,10 @@ class Estimator(BaseEstimator):
         other each get theirs in full. The shares sum to 1, unless all are 0.
         """
         with self._reading() as model:
+            if model.settings.tags:
+                raise AttributeError(
+                    "A Tagger has no feature_importances_. Fit a Classifier on one tag for them."
+                )
             found = model.importances()
             widths = {name: spec.width for name, spec in model.schema.specs.items() if not spec.sources}
             own = [found.get(name, np.zeros(widths.get(name) or 1)) for name in _input_names(model)]

@@ -52,7 +52,7 @@ class Tagger(MultiOutputMixin, ClassifierMixin, Estimator):
     ----------
     plain : bool, default=False
         The textbook model for each tag against the rest, with no tuning, and cut-offs of 0.5.
-    likelihood, ignore, alpha, ngrams, n_jobs
+    likelihood, ignore, alpha, ngrams, n_jobs, half_life, time
         As for `Classifier`, but alpha must be above 0.
 
     Attributes
@@ -77,6 +77,8 @@ class Tagger(MultiOutputMixin, ClassifierMixin, Estimator):
         alpha: float | None = None,
         ngrams: int | None = None,
         n_jobs: int | None = -1,
+        half_life: float | None = None,
+        time: str | None = None,
     ) -> None:
         self.plain = plain
         self.likelihood = likelihood
@@ -84,6 +86,8 @@ class Tagger(MultiOutputMixin, ClassifierMixin, Estimator):
         self.alpha = alpha
         self.ngrams = ngrams
         self.n_jobs = n_jobs
+        self.half_life = half_life
+        self.time = time
 
     @classmethod
     def _list_settings(cls) -> list[str]:

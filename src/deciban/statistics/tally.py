@@ -57,6 +57,16 @@ class Tally:
         assert self.clock is not None
         return replace(self._scale(Scale(self.clock.unit)), clock=None)
 
+    @property
+    def rows_now(self) -> float:
+        """The weight of all rows, without working out all of `present`."""
+        return float(self.class_rows.sum()) / (self.clock.unit if self.clock else 1)
+
+    @property
+    def slack(self) -> float:
+        """By how much rounding may have changed a count, through rows that have all but faded."""
+        return self.clock.unit / 2**FAINT_AGE if self.clock else 0
+
     def _scale(self, by: Scale) -> Tally:
         return replace(
             self.map_columns(lambda column: column.scaled(by)),
@@ -177,14 +187,13 @@ class Tally:
         With `whole_rows`, what is left must be what the remaining rows could have given.
         """
         cause = "there are more of them in a class than were learnt"
-        slack = self.clock.unit / 2**FAINT_AGE if self.clock else 0
         try:
             left, columns = replace(self, rows=self.rows.minus(counted.rows)), dict(self.columns)
             for name, column in self.columns.items():
                 cause = f"column {quoted(name)} does not have their counts in their classes"
                 if name in counted.columns:
                     columns[name] = column.minus(counted.columns[name], epoch)
-                if whole_rows and columns[name].exceeds(left.class_rows, slack):
+                if whole_rows and columns[name].exceeds(left.class_rows, self.slack):
                     raise ShortfallError
             if counted.combinations.plan.axes:
                 cause = "their values never came together in their classes"

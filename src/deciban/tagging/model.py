@@ -27,7 +27,7 @@ from deciban.tagging.scorer import TagScorer, to_probabilities
 from deciban.tagging.trainer import TagTrainer, expand_learnt, look_up_sets, number_sets
 from deciban.tagging.tuning import Drawn, Fitted, Tuner
 from deciban.tagging.weights import TagWeights
-from deciban.training import examples, row_ids, updates
+from deciban.training import examples, row_ids, times, updates
 from deciban.training.sample import Sample
 
 
@@ -47,8 +47,8 @@ class TagModel(Model):
     """Arrays are [rows, tags], with the tags in sorted order."""
 
     def __init__(self, settings: Settings, threads: int | None = -1) -> None:
-        if settings.priors is not None or not settings.smoothing:
-            raise InputError("A model of tags takes no priors, and needs an alpha above 0.")
+        if settings.shifts_priors or not settings.smoothing:
+            raise InputError("A model of tags takes no priors or class weights, and needs an alpha above 0.")
         super().__init__(replace(settings, tags=True, interactions=False, characters=False), threads)
         self.tag_weights = TagWeights()
         #: None until it has been given some tags.
@@ -76,7 +76,7 @@ class TagModel(Model):
 
     @property
     def schema(self) -> Schema:
-        return build_schema(self.tally, self.settings)
+        return build_schema(self.counted, self.settings)
 
     @property
     def classes(self) -> list[Label]:
@@ -163,7 +163,7 @@ class TagModel(Model):
     def trainer(self, max_memory: float | Budget | None = None, tuning: bool = False) -> TagTrainer:
         budget = max_memory if isinstance(max_memory, Budget) else Budget(max_memory)
         limit = Weights().sketch.limit if tuning else self.weights.sketch.limit
-        return TagTrainer(self.tally, self.schema, self.threads, budget, limit, tuning, form=self.form)
+        return TagTrainer(self.counted, self.schema, self.threads, budget, limit, tuning, form=self.form)
 
     def _plan_estimate(self, get_sample: Callable[[], Sample]) -> None:
         """Plain mode keeps no sample, and so has no estimate."""
@@ -174,11 +174,16 @@ class TagModel(Model):
         if not self.settings.plain:
             for moved in trainer.moved_out:
                 self._unweigh(moved)
-        before = self.rows - sum(float(rows.amounts[rows.codes == 0].sum()) for rows, _ in trainer.moved_out)
+        earlier, gone = (
+            self.counted,
+            [times.weigh_now(rows, self.counted.clock) for rows, _ in trainer.moved_out],
+        )
+        before = self.rows - sum(float(rows.amounts[rows.codes == 0].sum()) for rows in gone)
         learnt, get_sample = super()._take_rows(trainer)
         self.form = self.form.join(trainer.form) if self.form and trainer.form else self.form or trainer.form
         if not self.settings.plain:
             drawn = Drawn(get_sample(), trainer.sets, trainer.labels)
+            before = times.count_fresh_rows(before, self.rows, times.find_share(earlier, self.counted))
             self.weights, self.tag_weights = self._tuner.learn(self._fitted, drawn, before)
         return learnt, get_sample
 
@@ -205,7 +210,7 @@ class TagModel(Model):
 
     def _unweigh(self, learnt: row_ids.Learnt) -> None:
         """Take rows out of the weights. Each stands once for each of its classes, beginning with the total."""
-        sets, rows = ClassSets(), learnt.rows
+        sets, rows = ClassSets(), times.weigh_now(learnt.rows, self.counted.clock)
         firsts = np.flatnonzero(rows.codes == 0)
         numbers = [sets.number(tuple(codes.tolist())) for codes in np.split(rows.codes, firsts[1:])]
         once = replace(rows.take(firsts), codes=np.array(numbers, np.int32))
@@ -262,7 +267,11 @@ class TagModel(Model):
             model.form = model.form.join(form) if model.form else form
         if not self.settings.plain:
             shares = [
-                (Fitted(part._state.hide_codes(model.tally), part.tag_weights), part.rows) for part in parts
+                (
+                    Fitted(part._state.fade(model.counted).hide_codes(model.tally), part.tag_weights),
+                    part.rows * times.find_share(part.counted, model.counted),
+                )
+                for part in parts
             ]
             model.weights, model.tag_weights = model._tuner.merge(shares)
         return model
@@ -276,7 +285,7 @@ def _check_total(tally: Tally) -> None:
     ]
     for table in tables:
         totals = table.by_feature(table.values[:, 0] * (table.classes == 0))
-        if (table.by_feature(table.values[:, 0], np.maximum) > totals * (1 + 1e-9)).any():
+        if (table.by_feature(table.values[:, 0], np.maximum) > totals * (1 + 1e-9) + tally.slack).any():
             raise InputError(
                 "These rows were learnt with more tags than are given here. Nothing was changed."
             )

@@ -90,6 +90,7 @@ class TagTrainer(Trainer):
 
     def plan_sample(self, tally: Tally) -> Callable[[], Sample]:
         sample = self._hide_codes(self.sample, self._hidden, self.schema.withheld)
+        sample = self._fade(sample, tally)
         return lambda: sample.shrink(self.budget.for_sample)
 
 

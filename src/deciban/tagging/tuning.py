@@ -145,6 +145,9 @@ class Tuner:
         fade = min(rows_before / self.tally.class_rows[0], 1) ** 3
         rows = self._leave_out(self._make_scorer(fitted), drawn, weights.sketch)
         copies = typical_weight(rows.held.copies if rows.held.near is None else rows.held.near, rows.worth)
+        if self.settings.half_life is not None and rows_before:
+            # The newest rows are the heaviest, and no guide to the rest.
+            copies = typical_weight(weights.sketch.table.values[:, 0])
         weights = replace(weights, copies=fade * weights.copies + (1 - fade) * copies)
         weights = choose_smoothing(weights, self.tally, self.settings)
         if not self._can_fit(weights):

@@ -79,7 +79,7 @@ def attach_labels(
 ) -> tuple[Examples, tuple[Label, ...], int]:
     """The rows that have a label and some weight, the `known` classes with any new ones, and how many had no label."""
     if isinstance(y, Coded):
-        return _examples(batch, y.codes, weights, ids), known, 0
+        return _examples(batch, y.codes, weights, ids, times), known, 0
     labels, places = encode(y)
     rows = _examples(batch, places, weights, ids, times)
     present = np.flatnonzero(np.bincount(rows.codes, minlength=len(labels)))
@@ -91,11 +91,11 @@ def parse_learnt(
     schema: Schema, known: tuple[Label, ...], X: Any, y: Any, weights: Any = None, ids: Any = None
 ) -> Examples:
     """Rows that must be of classes that the model has."""
+    batch, times = schema.parse_as_learnt(X := schema.align(X)), schema.parse_times(X)[0]
     if isinstance(y, Coded):
-        return _examples(schema.parse_as_learnt(X), y.codes, weights, ids)
+        return _examples(batch, y.codes, weights, ids, times)
     labels, places = encode(y)
-    X = schema.align(X)
-    rows = _examples(schema.parse_as_learnt(X), places, weights, ids, schema.parse_times(X)[0])
+    rows = _examples(batch, places, weights, ids, times)
     codes = codes_in(known, labels)
     if (codes[rows.codes] < 0).any():
         strangers = [label for label, code in zip(labels, codes, strict=True) if code < 0]

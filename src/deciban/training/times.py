@@ -14,11 +14,14 @@ from deciban.errors import InputError
 from deciban.schema.settings import Settings
 from deciban.schema.times import DAY, spell_time
 from deciban.statistics.clock import Clock
+from deciban.statistics.tally import Tally
 
 #: A row from the future is refused if it would age all others by more than so many half-lives, and so many days.
 LONGEST_LEAP, LEEWAY = 2, 2
 #: Rows count for next to nothing after so many half-lives: a thousandth.
 FADED = 10
+#: A loss fades by the cube of a share of the rows. With this power, its half-life is four times theirs.
+LOSS_FADING = 1 / 12
 
 
 def read_clock() -> float:
@@ -60,10 +63,24 @@ def weigh_to_count(rows: Examples, clock: Clock | None) -> Examples:
 
 
 def weigh_now(rows: Examples, clock: Clock | None) -> Examples:
-    """The rows with the weights that they have at the clock's time."""
-    if clock is None or rows.times is None:
-        return rows
+    """The rows with the weights that they have at the clock's time, if all have a time."""
+    if clock is None or rows.times is None or np.isnan(rows.times).any():
+        return replace(rows, times=None) if rows.times is not None else rows
     return replace(rows, weights=weigh_to_count(rows, clock).amounts / clock.unit, times=None)
+
+
+def find_share(earlier: Tally, later: Tally) -> float:
+    """The share of their weight that the rows of one tally have at the time of another."""
+    return later.clock.find_share(earlier.clock) if later.clock else 1.0
+
+
+def count_fresh_rows(before: float, after: float, share: float) -> float:
+    """How many of the rows `after` an update the loss still speaks for, if the rows `before` kept this share.
+
+    A loss goes stale as counts grow. New rows that only take the place of faded ones leave the counts as large as they
+    were, so it fades more slowly than the rows do.
+    """
+    return before if share == 1 else min(before, after) * share**LOSS_FADING
 
 
 def review_times(days: Floats, before: Clock | None, settings: Settings) -> list[str]:

@@ -101,7 +101,7 @@ class Trainer:
         with self.budget.guarding(), self._placing_errors():
             if self._tuning:
                 rows, unlabelled = examples.parse_learnt(self.schema, self.labels, X, y, weights), 0
-                rows = replace(rows, times=None)  # The model's sketch has their weights.
+                rows = times.weigh_now(rows, self._clock)
             else:
                 batch, specs = self.schema.parse_to_learn(X := self.schema.align(X), self.notes, complete)
                 when, order = self.schema.parse_times(X)
@@ -318,13 +318,17 @@ class Trainer:
         """A function for as much of the sample as the budget allows, for a model with this tally and its classes."""
         return self._plan_sample(self._hide_codes(self.sample, self._hidden, self.schema.withheld), tally)
 
+    def _fade(self, sample: Sample, tally: Tally) -> Sample:
+        """With the weights that its rows have at a tally's time."""
+        return sample.faded(tally.clock.find_share(self._clock)) if tally.clock else sample
+
     def _plan_sample(self, sample: Sample, tally: Tally) -> Callable[[], Sample]:
         glimpses, schema = self._glimpses, self.schema
         if self.budget.limit is not None or self._sampled > self.budget.for_sample:
             sample = sample.shrink(self.budget.for_sample, self.budget.rows_to_fit_on(tally, self.settings))
         sample = sample if self.settings.fits_weights else sample.detach()
         codes, clock = codes_in(tally.labels, self.labels), tally.clock
-        sample = sample.faded(clock.find_share(self._clock)) if clock and not self._tuning else sample
+        sample = self._fade(sample, tally)
         return lambda: reduce(
             Sample.plus, (Sample.of(times.weigh_now(rows, clock), schema) for rows in glimpses), sample
         ).reclassed(codes)

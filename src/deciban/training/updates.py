@@ -16,15 +16,13 @@ from deciban.schema.settings import Settings
 from deciban.scoring.familiarity import Reference
 from deciban.scoring.weights import Weights
 from deciban.statistics.sketch import Sketch
+from deciban.statistics.table import Table
 from deciban.statistics.tally import Tally
 from deciban.training import row_ids, times, tuning
 from deciban.training.memory import WORKING, fitting_cost
 from deciban.training.merging import merge_settings
 from deciban.training.sample import Sample
 from deciban.training.trainer import Trainer
-
-#: The loss fades by the cube of a share of the rows. With this power, its half-life is four times theirs.
-LOSS_FADING = 1 / 12
 
 
 class State(NamedTuple):
@@ -37,7 +35,7 @@ class State(NamedTuple):
 
     def fade(self, later: Tally) -> State:
         """With the weights' record of the rows as it stands at the time of a later tally."""
-        if later.clock is None or (share := later.clock.find_share(self.tally.clock)) == 1:
+        if (share := times.find_share(self.tally, later)) == 1:
             return self
         smoothing = {
             block: (share * cells, chosen) for block, (cells, chosen) in self.weights.smoothing.items()
@@ -45,22 +43,6 @@ class State(NamedTuple):
         return State(
             self.tally, replace(self.weights, sketch=self.weights.sketch.faded(share), smoothing=smoothing)
         )
-
-    def count_rows(self, later: Tally) -> float:
-        """The weight that the rows have at the time of a later tally."""
-        if later.clock is None or self.tally.clock is None:
-            return float(self.tally.class_rows.sum())
-        share = later.clock.find_share(self.tally.clock)
-        return float(self.tally.class_rows.sum()) / self.tally.clock.unit * share
-
-    def count_fresh_rows(self, later: Tally) -> float:
-        """How much of a later tally the loss still speaks for. It goes stale as counts grow, but new rows that only
-        take the place of faded ones leave them as large as they were. So it fades more slowly than the rows."""
-        rows = self.count_rows(self.tally)
-        if later.clock is None:
-            return rows
-        share = later.clock.find_share(self.tally.clock)
-        return min(rows, float(later.present.class_rows.sum())) * share**LOSS_FADING
 
     def hide_codes(self, later: Tally) -> Weights:
         """The weights without their hashes of rows, if those depend on codes that a later tally drops."""
@@ -112,7 +94,9 @@ def learn(
             (1 + WORKING) * min(trainer.budget.stored, 100 * counted.nbytes) + WORKING * counted.nbytes
         )
         tally, codes = state.tally.plus(counted, threads).tidy(source)
-        before = state.count_fresh_rows(tally)
+        before = times.count_fresh_rows(
+            state.tally.rows_now, tally.rows_now, times.find_share(state.tally, tally)
+        )
         weights = state.fade(tally).hide_codes(tally).reclassed(codes, len(tally.labels))
         get_sample = trainer.plan_sample(tally)
         if settings.fits_weights:
@@ -146,15 +130,18 @@ def tune(
 
 def _weigh_as_learnt(get_sample: Callable[[], Sample], state: State, settings: Settings) -> Sample:
     """The rows of a sample with the weights that they have faded to. The sketch knows those, even without times."""
-    sketch = state.weights.sketch
-    if not settings.fits_weights:
-        return Sample()
-    found = Sample.find(get_sample().rows(), build_schema(state.tally, settings), sketch)
-    given = found.sketch.table
-    at = sketch.table.find(given.keys, given.classes)
-    if np.count_nonzero(at >= 0) <= len(at) / 2:
+    sketch, sample = state.weights.sketch, get_sample()
+    if not settings.tags:
+        sample = Sample.find(sample.rows(), build_schema(state.tally, settings), sketch)
+    given = sample.sketch.table
+    # A tagger's sketch has each row under class 0, whatever its tags.
+    codes = 0 * given.classes if settings.tags else given.classes
+    offered = Sketch(given.rekeyed(given.keys, codes)).copies(given.keys, codes)
+    weights = sketch.copies(given.keys, codes) * (given.values[:, 0] / offered)
+    if 2 * np.count_nonzero(weights) < np.count_nonzero(given.keys <= sketch.limit):
         raise InputError("The model has not learnt most of these rows. Nothing was changed.")
-    return Sample(Sketch(sketch.table.take(at[at >= 0]), found.sketch.limit), found.parts)
+    table = Table(given.keys, given.classes, weights[:, None]).take(weights > 0)
+    return Sample(Sketch(table, sample.sketch.limit), sample.parts)
 
 
 def merge(parts: Sequence[tuple[State, Settings]], threads: int | None) -> tuple[State, Settings]:
@@ -171,7 +158,7 @@ def merge(parts: Sequence[tuple[State, Settings]], threads: int | None) -> tuple
                 part.fade(tally)
                 .hide_codes(tally)
                 .reclassed(codes_in(tally.labels, part.tally.labels), len(tally.labels)),
-                part.count_rows(tally),
+                part.tally.rows_now * times.find_share(part.tally, tally),
             )
             for part, _ in parts
         ]
