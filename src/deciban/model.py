@@ -23,7 +23,6 @@ from deciban.scoring.priors import Priors, check_priors
 from deciban.scoring.weights import Accuracy, Weights
 from deciban.statistics.tally import Tally
 from deciban.training import examples, leave_one_out, notes, pruning, row_ids, times, tuning, updates
-from deciban.training.few_labels import suggesting
 from deciban.training.memory import Budget
 from deciban.training.sample import VARIANT_BITS, Sample, hash_rows
 from deciban.training.trainer import Trainer
@@ -134,7 +133,9 @@ class Model(Inspecting):
         `probabilities`, as `proba(X)` gave them now or a few labels ago, save scoring the rows. The positions in
         `skip` are passed over with their copies, as learnt rows are.
         """
-        return suggesting.suggest(self, X, n, probabilities, skip)
+        from deciban.training.few_labels.suggesting import suggest  # SciPy is slow to import.
+
+        return suggest(self, X, n, probabilities, skip)
 
     # Changes in place
 

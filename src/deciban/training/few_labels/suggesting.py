@@ -1,8 +1,12 @@
 """Which rows of a pile are most worth labelling.
 
-Most are those with the smallest margin between their two best classes. Such rows say little about the rest of the
-pile, so some others are a fair draw: the rows with the lowest hashes. A model that later learns them can tell them
-from the picked ones by those hashes alone: see `fairness.find_fair_limit`.
+Most are rows that the model is unsure of, and whose words it has seldom met though other such rows have them:
+
+    worth = doubt^2 x sum over its features f of (n_f - 1) / (1 + k_f)^2 / sqrt(features)
+
+The doubt is 1 less the margin between the two best classes, n_f of the doubtful rows have f, and k_f learnt or
+suggested ones do. Picked rows say little about the pile as a whole, so some others are a fair draw: those with the
+lowest hashes. A model that learns them can tell them from the rest by that alone: see `fairness.find_fair_limit`.
 """
 
 from __future__ import annotations
@@ -23,18 +27,17 @@ from deciban.schema.matching import Schema
 from deciban.schema.notes import Notes
 from deciban.scoring.predicting import Predicting
 from deciban.scoring.weights import FEWEST_ROWS
+from deciban.statistics.tally import Tally
 from deciban.training.counting import count_rows
 from deciban.training.few_labels.wording import Wording
 from deciban.training.sample import VARIANT_BITS, hash_rows
 
-#: A model's first `FEWEST_ROWS` rows are drawn fairly, and then one in so many.
-FAIR_EVERY = 4
-#: The rows that are compared with each other: so many for each that is wanted, and at least so many.
-SHORTLIST, SHORTEST_LIST = 5, 100
-#: Texts are near copies if they share so much of their wording.
-NEAR = 0.8
-#: What it adds to a row's margin to be just like one that is already suggested: in wording, and in its classes.
-SAME_WORDING, SAME_CLASSES = 1.0, 0.1
+#: Every other row is drawn fairly until a model has enough to announce its accuracy, and then one in so many.
+FAIR_EVERY = 5
+#: The most doubtful rows are compared with each other: so many, and so many more for each that is wanted.
+SHORTLIST, MORE = 1000, 2
+#: A text is a near copy of another if they share so much of their wording.
+NEAR = 0.75
 #: So many rows of a pile show an empty model what its columns are.
 TELLING_ROWS = 200
 
@@ -48,22 +51,18 @@ def suggest(model: Predicting, X: Any, n: int, probabilities: Any, skip: Any) ->
         return np.empty(0, np.int64)
     hashes = hash_rows(batch, schema)
     is_open = _find_open(model, hashes, skip)
-    chances = _score(model, batch, probabilities)
-    best = np.partition(chances, -2, axis=1)
-    margins = np.nan_to_num(best[:, -1] - best[:, -2], nan=0.0)
-
-    learnt = len(model.weights.sketch.table) or int(model.tally.class_rows.sum())
-    turns = learnt + np.arange(min(n, is_open.sum()))
-    is_fair = (turns < FEWEST_ROWS) | (turns % FAIR_EVERY == 0)
+    best = np.partition(_score(model, batch, probabilities), -2, axis=1)
+    doubts = np.nan_to_num(1 - (best[:, -1] - best[:, -2]), nan=1.0)
     by_hash = np.flatnonzero(is_open)[np.argsort(hashes[is_open], kind="stable")]
-    by_margin = by_hash[np.argsort(margins[by_hash], kind="stable")]
-    size = max(SHORTLIST * len(turns), SHORTEST_LIST)
+    by_doubt = by_hash[np.argsort(-doubts[by_hash], kind="stable")]
+
+    turns = round(model.tally.class_rows.sum() / model.weights.copies) + np.arange(min(n, len(by_hash)))
+    is_fair = turns % np.where(turns < 2 * FEWEST_ROWS, 2, FAIR_EVERY) == 0
+    size = SHORTLIST + MORE * len(turns)
     while True:
-        drawn = _list_new(model, batch, schema, hashes, by_hash, size)
-        unsure = _list_new(model, batch, schema, hashes, by_margin, size)
-        rows = np.array(list(dict.fromkeys([*drawn.tolist(), *unsure.tolist()])), np.int64)
-        wording = Wording.of(batch.take(rows), schema)
-        chosen = rows[list(_choose(is_fair, margins[rows], chances[rows], wording))]
+        drawn, doubtful = by_hash[: size // FAIR_EVERY], by_doubt[:size]
+        rows = np.concatenate([drawn, doubtful[~np.isin(doubtful, drawn)]])
+        chosen = rows[list(_choose(batch.take(rows), schema, model.tally, doubts[rows], is_fair))]
         if len(chosen) == len(turns) or size >= len(by_hash):
             return chosen
         size *= 4
@@ -111,24 +110,32 @@ def _score(model: Predicting, batch: Batch, given: Any) -> Floats:
     return np.asarray(given)
 
 
-def _list_new(
-    model: Predicting, batch: Batch, schema: Schema, hashes: Keys, ranked: Positions, size: int
-) -> Positions:
-    """The first `size` rows, less those whose wording shows that they or near copies were learnt."""
-    rows = ranked[:size]
-    return rows[Wording.of(batch.take(rows), schema).find_learnt(model.tally) < 1]
+def _find_learnt(wording: Wording, counts: Any) -> Mask:
+    """The rows whose wording one class has nearly all met. The rarer a feature, the more it tells."""
+    rarities = 1 / counts.sum(axis=1).clip(1)
+    met = (wording.matrix * rarities) @ (counts > 0)
+    return met.max(axis=1).toarray().ravel() > NEAR * (wording.matrix @ rarities)
 
 
-def _choose(is_fair: Mask, margins: Floats, chances: Floats, wording: Wording) -> Iterator[int]:
-    """One row for each turn, while there are any. The rows come with the fair draw first."""
-    roots = np.sqrt(np.nan_to_num(chances))
-    likeness, crowding = np.zeros(len(margins)), np.zeros(len(margins))
+def _choose(batch: Batch, schema: Schema, tally: Tally, doubts: Floats, is_fair: Mask) -> Iterator[int]:
+    """One row for each turn, while any are left. The rows begin with the fair draw."""
+    if not batch.size:
+        return
+    wording = Wording.of(batch, schema)
+    matrix, sizes, counts = wording.matrix, wording.sizes, wording.look_up(tally)
+    is_left, met, others = ~_find_learnt(wording, counts), counts.sum(axis=1), matrix.sum(axis=0) - 1
+    cells = np.array([c.hashes() for name, c in batch.columns.items() if schema.kinds.get(name) != "text"])
+    # The share of its other cells that each row has in common with a suggested one.
+    alike = np.zeros(batch.size)
     for fair in is_fair:
-        if not (is_left := likeness < NEAR).any():
+        if not is_left.any():
             return
-        costs = margins + SAME_WORDING * likeness + SAME_CLASSES * crowding
-        row = int(is_left.argmax() if fair else np.where(is_left, costs, np.inf).argmin())
-        likeness = np.maximum(likeness, wording.compare(row))
-        likeness[row] = 1
-        crowding = np.maximum(crowding, roots @ roots[row])
+        gains = (1 + matrix @ (others / (1 + met) ** 2)) / np.sqrt(sizes)
+        row = int(np.argmax(is_left if fair else np.where(is_left, doubts**2 * gains * (2 - alike), -1)))
         yield row
+        features = matrix[[row]].toarray().ravel()
+        met = met + features
+        is_left &= matrix @ features < NEAR * np.sqrt(sizes * sizes[row])
+        is_left[row] = False
+        if len(cells):
+            alike = np.maximum(alike, (cells == cells[:, [row]]).mean(axis=0))

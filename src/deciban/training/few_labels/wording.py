@@ -1,12 +1,13 @@
-"""How much wording the texts of some rows share: with each other, and with the classes of a model."""
+"""The words and pairs of some rows as a sparse matrix, to compare rows with each other and with a model."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
-from deciban.data.arrays import Floats
+from deciban.data.arrays import Floats, Keys
 from deciban.data.batch import Batch
 from deciban.data.mixed import select_words
 from deciban.kernels.scan import Recipe
@@ -18,44 +19,44 @@ from deciban.statistics.table import Table
 from deciban.statistics.tally import Tally
 
 
+def _to_matrix(table: Table, width: int) -> sparse.csr_array:
+    """As [features, classes]."""
+    return sparse.csr_array((table.values[:, 0], table.classes, table.starts), (len(table.features), width))
+
+
 @dataclass(frozen=True, eq=False)
 class Wording:
-    #: For each text column and view, a table in which each row stands as a class of its own.
-    tables: dict[tuple[str, str], Table]
-    #: How many words and pairs each row has.
-    sizes: Floats
+    #: [rows, features], with a 1 where a row has a feature.
+    matrix: sparse.csr_array
+    #: The keys of the features, in order, for each text column and view.
+    keys: dict[tuple[str, str], Keys]
 
     @staticmethod
     def of(batch: Batch, schema: Schema) -> Wording:
-        rows, settings = Labelled(np.arange(batch.size, dtype=np.int32), None, batch.size), schema.settings
-        recipe = Recipe(not settings.plain, settings.longest_run)
+        # Each row is counted as a class of its own.
+        rows = Labelled(np.arange(batch.size, dtype=np.int32), None, batch.size)
+        recipe = Recipe(not schema.settings.plain, schema.settings.longest_run)
         tables: dict[tuple[str, str], Table] = {}
         for name, cells in batch.columns.items():
             if schema.kinds.get(name) == "text" and batch.size:
                 with refusing_long_texts():
                     views = count_features(select_words(cells).rows(), rows, recipe, (1, 1))
                 tables |= {(name, view): counts.whole() for view, counts in zip(VIEWS, views, strict=False)}
-        sizes = sum(
-            (np.bincount(t.classes, minlength=batch.size) for t in tables.values()), np.zeros(batch.size)
-        )
-        return Wording(tables, sizes.astype(float))
+        parts = [_to_matrix(table, batch.size) for table in (Table.empty(), *tables.values())]
+        return Wording(sparse.vstack(parts).T.tocsr(), {key: table.features for key, table in tables.items()})
 
-    def compare(self, row: int) -> Floats:
-        """The cosine of each row with this one."""
-        shared = np.zeros(len(self.sizes))
-        for table in self.tables.values():
-            has = table.by_cell(table.by_feature((table.classes == row).astype(float))) > 0
-            shared += np.bincount(table.classes[has], minlength=len(shared))
-        return shared / np.sqrt(self.sizes * self.sizes[row]).clip(1)
+    @property
+    def sizes(self) -> Floats:
+        """How many features each row has, and at least 1."""
+        return np.diff(self.matrix.indptr).clip(1).astype(float)
 
-    def find_learnt(self, tally: Tally) -> Floats:
-        """For each row, the largest share of its words and pairs that one class has met."""
-        met = np.zeros((len(self.sizes), max(len(tally.labels), 1)))
-        for (name, view), table in self.tables.items():
-            if name in tally.columns and (counts := tally.columns[name].statistics.get(view)) is not None:
-                known = counts.select(table.features)
-                first, last = (known.keys.searchsorted(table.keys, side) for side in ("left", "right"))
-                lengths = last - first
-                cells = np.arange(lengths.sum()) + np.repeat(last - lengths.cumsum(), lengths)
-                np.add.at(met, (np.repeat(table.classes, lengths), known.classes[cells]), 1)
-        return met.max(axis=1) / self.sizes.clip(1)
+    def look_up(self, tally: Tally) -> sparse.csr_array:
+        """A tally's counts of these features, as [features, classes]."""
+        width = max(len(tally.labels), 1)
+        parts = [sparse.csr_array((0, width))]
+        for (name, view), keys in self.keys.items():
+            counts = tally.columns[name].statistics.get(view) if name in tally.columns else None
+            table = Table.empty() if counts is None else counts.select(keys)
+            cells = keys.searchsorted(table.keys), table.classes
+            parts.append(sparse.csr_array((table.values[:, 0], cells), (len(keys), width)))
+        return sparse.vstack(parts, "csr")
