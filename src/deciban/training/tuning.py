@@ -212,7 +212,10 @@ def _fit(
     influence = np.where(weights.influence < 0, PICKED, fade * weights.influence)
     influence[at[at >= 0]] = influence[at[at >= 0]].clip(0) + problem.row_weights[at >= 0]
     mass, balance = fade * weights.mass_for(classes) + admitted, fade * balance + admitted
-    accuracy = measure_accuracy(scorer, problem, known, loss.point, tested)
+    if (limit := fairness.find_fair_limit(weights.sketch)) is None:
+        accuracy = measure_accuracy(scorer, problem, known, loss.point, tested)
+    else:
+        accuracy = fairness.expect_accuracy(problem, known, loss.point, tested * (rows.hashes < limit))
     accuracy = accuracy.copied_by(find_share_copied(rows, amounts)).plus(weights.accuracy, fade)
     weights = replace(weights, mass=mass, balance=balance, influence=influence, accuracy=accuracy)
     return _adopt(weights, layout, loss)

@@ -29,11 +29,10 @@ from deciban.scoring.predicting import Predicting
 from deciban.scoring.weights import FEWEST_ROWS
 from deciban.statistics.tally import Tally
 from deciban.training.counting import count_rows
+from deciban.training.fairness import FAIR_EVERY
 from deciban.training.few_labels.wording import Wording
 from deciban.training.sample import VARIANT_BITS, hash_rows
 
-#: Every other row is drawn fairly until a model has enough to announce its accuracy, and then one in so many.
-FAIR_EVERY = 5
 #: The most doubtful rows are compared with each other: so many, and so many more for each that is wanted.
 SHORTLIST, MORE = 1000, 2
 #: A text is a near copy of another if they share so much of their wording.
@@ -57,6 +56,7 @@ def suggest(model: Predicting, X: Any, n: int, probabilities: Any, skip: Any) ->
     by_doubt = by_hash[np.argsort(-doubts[by_hash], kind="stable")]
 
     turns = round(model.tally.class_rows.sum() / model.weights.copies) + np.arange(min(n, len(by_hash)))
+    # At first every other row is fair, so that the model can soon announce its accuracy.
     is_fair = turns % np.where(turns < 2 * FEWEST_ROWS, 2, FAIR_EVERY) == 0
     size = SHORTLIST + MORE * len(turns)
     while True:
