@@ -14,6 +14,7 @@ from deciban.version import __version__ as __version__
 if TYPE_CHECKING:
     from deciban.classifier import Classifier, load
     from deciban.classifier.tagger import Tagger
+    from deciban.labelling import Labeller
     from deciban.readers.whole import read
     from deciban.scoring.bayes import posterior
     from deciban.scoring.decisions import Decision
@@ -27,6 +28,7 @@ __all__ = [
     "DecibanError",
     "Decision",
     "Explanation",
+    "Labeller",
     "TagDecision",
     "TagExplanation",
     "Tagger",
@@ -40,6 +42,7 @@ _HOMES = {
     "Classifier": "classifier",
     "Decision": "scoring.decisions",
     "Explanation": "scoring.explanation",
+    "Labeller": "labelling",
     "TagDecision": "tagging.decisions",
     "TagExplanation": "tagging.decisions",
     "Tagger": "classifier.tagger",

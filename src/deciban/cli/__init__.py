@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 SECTIONS = {
     "Make a model and use it": {
         "train": "Train a model on labelled rows.",
+        "label": "Label rows in the browser, and teach a model as you go.",
         "predict": "Give each row a class and a probability.",
         "explain": "Show the evidence behind one decision.",
         "inspect": "Show a model's classes, columns and most telling features.",

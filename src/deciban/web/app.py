@@ -9,7 +9,8 @@ from starlette.exceptions import HTTPException
 
 from deciban import __version__
 from deciban.errors import DecibanError
-from deciban.web import browsing, corrections, explorer, lessons, limits, pairs, service, wire
+from deciban.labelling import Labeller
+from deciban.web import browsing, corrections, explorer, labelling, lessons, limits, pairs, service, wire
 from deciban.web.guard import Access, Guard
 from deciban.web.served import ServedModel
 
@@ -22,8 +23,13 @@ A body may hold {limits.BODY_BYTES:,} bytes and {limits.ROWS:,} rows, and an ans
 probabilities (rows times classes). Infinite log odds, which alpha 0 can give, are written 1e999 and -1e999."""
 
 
-def create_app(served: ServedModel | None, access: Access, api: APIRouter = service.router) -> Guard:
-    """The server for one model, or with `served` None for the lessons alone."""
+def create_app(
+    served: ServedModel | None,
+    access: Access,
+    api: APIRouter = service.router,
+    labeller: Labeller | None = None,
+) -> Guard:
+    """The server for one model, or with `served` None for the lessons alone. A `labeller` adds its screen."""
     app = FastAPI(
         title="Deciban",
         version=__version__,
@@ -33,9 +39,18 @@ def create_app(served: ServedModel | None, access: Access, api: APIRouter = serv
         docs_url=None,
         redoc_url=None,
     )
-    app.state.served = served
+    app.state.served, app.state.labeller = served, labeller
     dispatcher = wire.Dispatcher(
-        app, [api, explorer.router, browsing.router, pairs.router, corrections.router, lessons.router]
+        app,
+        [
+            api,
+            explorer.router,
+            browsing.router,
+            pairs.router,
+            corrections.router,
+            labelling.router,
+            lessons.router,
+        ],
     )
     files = {
         path.relative_to(STATIC).as_posix(): (path.read_bytes(), MEDIA_TYPES[path.suffix])

@@ -115,6 +115,7 @@ def overview(request: Request, body: About) -> Json:
     found = {
         "name": body.toy or served.name,
         "can_learn": body.toy is None and served.allow_learn,
+        "can_label": body.toy is None and request.app.state.labeller is not None,
         # A column that is only called "label" does not say what the classes mean.
         "label": None if model.settings.label_column == "label" else model.settings.label_column,
         "is_calibrated": model.calibration is not None,

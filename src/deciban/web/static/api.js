@@ -26,9 +26,10 @@ export async function post(route, body = {}) {
       body: JSON.stringify(body, wellFormed),
       signal: AbortSignal.timeout(MILLISECONDS_OF_PATIENCE),
     });
-    answer = await response.json();
+    const isFile = response.headers.get("Content-Type") === "application/octet-stream";
+    answer = await (isFile ? response.blob() : response.json());
   } catch {
-    throw new Silence("The server does not answer. Is “deciban serve” still running? Your work here is kept.");
+    throw new Silence("The server does not answer. Is it still running? Your work here is kept.");
   }
   if (response.ok) return answer;
   if (response.status !== 401) throw response.status < 500 ? new Refusal(answer.detail) : new Error(answer.detail);

@@ -2,9 +2,8 @@
 // agree. Each row has an id, so a second click, a lost reply or a reload never counts it twice.
 
 import { post, Refusal } from "./api.js";
+import { randomId } from "./dom.js";
 import { remembered } from "./state.js";
-
-const newId = () => `page-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
 
 /**
  * A correction has an `id`, a `row` and the wanted `label`, which is null once it is undone. It is `pending` until
@@ -36,7 +35,7 @@ export function corrections(modelName) {
       const same = state.list.find((each) => JSON.stringify(each.row) === JSON.stringify(row));
       if (same?.label === label) return;
       const others = state.list.filter((each) => each !== same && (each.label !== null || each.pending));
-      state.list = [...others, { id: newId(), saved: null, ...same, row, label, pending: true }];
+      state.list = [...others, { id: randomId(), saved: null, ...same, row, label, pending: true }];
     },
     undo(id) {
       if (find(id).label !== null) update(id, { label: null, pending: true });

@@ -4,6 +4,9 @@ let serial = 0;
 
 export const freshId = () => `e${++serial}`;
 
+/** Unlike `freshId`, this differs between tabs and reloads. */
+export const randomId = () => `page-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
+
 const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
 
 function build(element, classes, children) {

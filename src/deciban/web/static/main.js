@@ -4,6 +4,7 @@ import { post } from "./api.js";
 import { browse } from "./browse.js";
 import { fill, html, icon, named } from "./dom.js";
 import * as format from "./format.js";
+import { labelling } from "./labelling/index.js";
 import { lessonPage } from "./lessons/index.js";
 import { refresher } from "./status.js";
 import { askOtherTabs, enterToken, getToken, takeTokenFromAddress, wasRefused } from "./token.js";
@@ -44,9 +45,7 @@ function askForToken() {
       html("h1", "This server needs its token"),
       html(
         "p",
-        "Paste the link that ",
-        html("code", "deciban serve"),
-        " printed when it started, or the value of ",
+        "Paste the link that the server printed when it started, or the value of ",
         html("code", "DECIBAN_TOKEN"),
         ".",
       ),
@@ -59,13 +58,15 @@ function askForToken() {
 }
 
 function modelPage(overview, section) {
+  if (section === "label")
+    return [html("div.heading", html("h1", html("bdi", overview.name))), labelling(overview.name)];
   const facts = html("p.facts");
-  function describe({ label, rows, classes, features, columns, can_learn }) {
+  function describe({ label, rows, classes, features, columns, can_learn, can_label }) {
     const parts = [
       format.plural(rows, "row"),
       format.plural(classes.length, "class", "classes"),
       features ? format.plural(features, "feature") : format.plural(columns.length, "column"),
-      can_learn ? "learning allowed" : "read-only",
+      can_label ? "being labelled" : can_learn ? "learning allowed" : "read-only",
     ];
     fill(facts, label && ["Predicts ", html("b", named(label)), " · "], parts.join(" · "));
   }
@@ -83,6 +84,7 @@ const route = refresher(main, async () => {
   const [, wanted, lesson] = address.split("/");
   const { model } = await post("explore/overview");
   const tabs = [
+    ...(model?.can_label ? [["label", "Label"]] : []),
     ...(model
       ? [
           ["ask", "Ask"],

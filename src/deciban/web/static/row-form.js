@@ -8,7 +8,7 @@ import { numberBox } from "./number-box.js";
 /** Evidence of this many decibans gets the full tint. */
 const FULL_TINT = 10;
 
-function mark(text, { decibans, known, strange }) {
+export function mark(text, { decibans, known, strange }) {
   const strength = Math.sqrt(Math.min(1, Math.abs(Number(decibans)) / FULL_TINT)) || 0;
   const kinds = [format.side(decibans), !known && "unknown", strange && "strange"].filter(Boolean).join(" ");
   return html("mark", { class: kinds, style: { "--strength": strength.toFixed(2) } }, text);

@@ -9,16 +9,16 @@ import { refresher } from "./status.js";
 const FEW_CLASSES = 4;
 
 /** The first half of a double click may move the page, and the second then lands on another button. */
-const onSingleClick = (act) => (event) => event.detail < 2 && act();
+export const onSingleClick = (act) => (event) => event.detail < 2 && act();
 
-/** A button for each of a few classes, and a box that takes any class or a new name. `offer` gives the classes. */
-export function classChooser(onchoose) {
+/** A box that takes any class or a new name, and with `quick` a button for each of a few. `offer` gives the classes. */
+export function classChooser(onchoose, { quick = true, placeholder = "A class, or a new name" } = {}) {
   let names = [];
   let typed = "";
   // A name in other capitals is a slip far more often than a new class.
   const known = () =>
     names.find((name) => name === typed) ?? names.find((name) => name.toLowerCase() === typed.toLowerCase());
-  const quick = html("div.chips");
+  const chips = html("div.chips");
   const learn = html("button");
   const box = nameBox(
     "Class to learn",
@@ -27,7 +27,7 @@ export function classChooser(onchoose) {
       typed = name.trim();
       nameButton();
     },
-    "A class, or a new name",
+    placeholder,
   );
   function nameButton() {
     learn.textContent = typed && !known() ? "Add class" : "Learn";
@@ -41,15 +41,19 @@ export function classChooser(onchoose) {
     element: html(
       "fieldset.class-chooser",
       { "aria-label": "The right class" },
-      quick,
+      chips,
       html("form.tools", { onsubmit }, box.element, learn),
     ),
+    clear() {
+      box.element.querySelector("input").value = typed = "";
+    },
     offer(others) {
       names = others;
       box.offer(names);
       fill(
-        quick,
-        names.length <= FEW_CLASSES &&
+        chips,
+        quick &&
+          names.length <= FEW_CLASSES &&
           names.map((name) =>
             button(
               "button",

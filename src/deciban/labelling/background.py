@@ -1,0 +1,53 @@
+"""Work that a user should not wait for."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+
+SECONDS_UNTIL_RETRY = 5
+
+
+class Background:
+    """Runs `work` in a thread after each `wake`. Wakes that come during a run fold into one further run."""
+
+    def __init__(self, work: Callable[[], None]) -> None:
+        self._work = work
+        self._is_wanted, self._is_running, self._is_stopped = False, False, False
+        self._changed = threading.Condition()
+        #: Why the last run failed, if it did. It is then tried again.
+        self.trouble: str | None = None
+        self._thread = threading.Thread(target=self._repeat, name="deciban-labelling", daemon=True)
+        self._thread.start()
+
+    @property
+    def is_busy(self) -> bool:
+        with self._changed:
+            return self._is_wanted or self._is_running
+
+    def wake(self) -> None:
+        with self._changed:
+            self._is_wanted = True
+            self._changed.notify()
+
+    def stop(self) -> None:
+        """Wait for a run that is under way, and start no other."""
+        with self._changed:
+            self._is_stopped = True
+            self._changed.notify()
+        self._thread.join()
+
+    def _repeat(self) -> None:
+        while True:
+            with self._changed:
+                self._is_running = False
+                patience = SECONDS_UNTIL_RETRY if self.trouble else None
+                self._changed.wait_for(lambda: self._is_wanted or self._is_stopped, patience)
+                if self._is_stopped:
+                    return
+                self._is_wanted, self._is_running = False, True
+            try:
+                self._work()
+                self.trouble = None
+            except Exception as error:
+                self.trouble = str(error) or repr(error)

@@ -1,0 +1,147 @@
+"""Keeps three things in step: the journal, the model in memory, and the model file.
+
+A label goes to the first two at once. The file follows in `save`, since writing it takes longer than a user should
+wait. Rows are learnt under their ids, so after a crash at any point the same labels can be taught again.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping
+
+from deciban import store
+from deciban.data.labels import Label
+from deciban.display import plural, quoted
+from deciban.labelling.journal import Journal, Mark, Marks, Step
+from deciban.labelling.pile import Pile
+from deciban.model import Model
+
+Labels = Mapping[str, Label | None]
+
+#: The weights are fitted afresh whenever the number of labels has changed by this share.
+RETUNE_SHARE = 0.05
+
+
+def teach(model: Model, pile: Pile, wanted: Labels) -> None:
+    """Learn, move and forget rows until the model has each of these ids under its label."""
+    held = dict(zip(wanted, model.labels_of(list(wanted)), strict=True)) if wanted else {}
+    changed = [key for key, label in wanted.items() if label != held[key]]
+    if gone := [key for key in changed if wanted[key] is None]:
+        model.forget(pile.take(gone), [held[key] for key in gone], ids=gone)
+    if new := [key for key in changed if wanted[key] is not None]:
+        model.learn(pile.take(new), [wanted[key] for key in new], ids=new)
+
+
+class Keeper:
+    def __init__(self, pile: Pile, journal: Journal, file: store.ModelFile) -> None:
+        self.pile, self.journal, self.file = pile, journal, file
+        #: Held while the journal or `model` is changed, and while the two are read together.
+        self.lock = threading.RLock()
+        #: Held while the model file is written. It is never taken after `lock`.
+        self._saving = threading.RLock()
+        #: It has every label so far. It is replaced, and never changed.
+        self.model = file.snapshot()
+        self._tuned_on = 0
+
+    def list_labels(self) -> dict[str, Label]:
+        """{id: label} for the pile. The journal may also have labels of other piles."""
+        with self.lock:
+            marks, ids = self.journal.marks, self.pile.positions
+            return {key: mark.label for key, mark in marks.items() if mark.label is not None and key in ids}
+
+    def _list_unsaved(self) -> Labels:
+        journal = self.journal
+        return {key: journal.get_label(key) for key in sorted(journal.unsaved) if key in self.pile.positions}
+
+    def _teach_copy(self, marks: Marks) -> Model:
+        model = self.model.copy()
+        teach(model, self.pile, {key: mark and mark.label for key, mark in marks.items()})
+        return model
+
+    def resume(self, given: Mapping[str, Label]) -> list[str]:
+        """Make the journal and the model file agree, take the `given` labels for other rows, and say what was found.
+
+        Where the file has a row that the journal had saved under another class, it was changed since, and wins.
+        """
+        journal, ids = self.journal, list(self.pile.positions)
+        held = dict(zip(ids, self.model.labels_of(ids), strict=True))
+        found = {
+            key: Mark(label)
+            for key, label in held.items()
+            if label is not None and key not in journal.unsaved and label != journal.get_label(key)
+        }
+        new = {
+            key: Mark(label) for key, label in given.items() if key not in found and key not in journal.marks
+        }
+        if found or new:
+            self._teach_copy(new)  # A label that the model refuses must not reach the journal.
+            journal.overrule(found | new)
+        journal.unsaved.update(key for key in self.list_labels() if held[key] is None)
+        self.save()
+        notes = [
+            f"Took {plural(len(new), 'label')} from the column {quoted(self.pile.label_column)}."
+        ] * bool(new)
+        if strangers := sum(mark.label is not None for mark in journal.marks.values()) - len(
+            self.list_labels()
+        ):
+            notes.append(
+                f"Of the labels so far, {strangers:,} are for rows that this pile lacks. They are kept."
+            )
+        return notes
+
+    def mark(
+        self, marks: Marks, action: str, label: Label | None, old: Label | None, who: str | None
+    ) -> Step:
+        with self.lock:
+            model = self._teach_copy(marks)
+            step = self.journal.add(marks, action, label, old, who)
+            self.model = model
+            return step
+
+    def undo(self, step: Step) -> None:
+        with self.lock:
+            model = self._teach_copy(step.before)
+            self.journal.undo(step)
+            self.model = model
+
+    def rename(self, old: Label, new: Label, who: str | None) -> Step | None:
+        """Undoing moves the class's rows back, so there is a step only if they are all in the pile."""
+        with self._saving, self.lock:
+            self.save()
+            marks = {
+                k: mark._replace(label=new) for k, mark in self.journal.marks.items() if mark.label == old
+            }
+            is_undoable = (
+                self.model.class_rows.get(old) == len(marks) and marks.keys() <= self.pile.positions.keys()
+            )
+            with self.file.updating() as model:
+                model.relabel({old: new})
+            self.model = self.file.snapshot()
+            if is_undoable:
+                return self.journal.add(marks, "rename", new, old, who)
+            self.journal.overrule(marks)
+            return None
+
+    def save(self) -> None:
+        """Bring the model file up to date. Labels may go on arriving meanwhile."""
+        with self._saving:
+            with self.lock:
+                unsaved, labels = self._list_unsaved(), self.list_labels()
+            if unsaved:
+                with self.file.updating() as model:
+                    teach(model, self.pile, unsaved)
+                    self._retune(model, labels)
+            model = self.file.snapshot().copy()
+            with self.lock:
+                self.journal.note_saved(key for key in unsaved if unsaved[key] == self.journal.get_label(key))
+                teach(model, self.pile, self._list_unsaved())
+                self.model = model
+
+    def _retune(self, model: Model, labels: Mapping[str, Label]) -> None:
+        """Weights that follow row by row are estimates. If all the model's rows are at hand, they need not be."""
+        is_due = abs(len(labels) - self._tuned_on) >= RETUNE_SHARE * self._tuned_on
+        if is_due and len(model.classes) > 1 and model.rows == len(labels):
+            ids, given = list(labels), list(labels.values())
+            if model.labels_of(ids) == given:
+                model.tune(self.pile.take(ids), given)
+                self._tuned_on = len(labels)
