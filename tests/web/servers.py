@@ -1,4 +1,4 @@
-"""A real `deciban serve` process on a free loopback port, and the models that the tests give it."""
+"""A real `deciban serve` or `deciban label` process on a free loopback port, and the models that the tests give it."""
 
 import csv
 import json
@@ -37,11 +37,11 @@ def strict_json(response):
 
 
 class Server:
-    def __init__(self, *arguments, token=None, port=0, **options):
+    def __init__(self, *arguments, verb="serve", token=None, port=0, **options):
         environment = {name: value for name, value in os.environ.items() if name != "DECIBAN_TOKEN"}
         self.errors = tempfile.TemporaryFile("w+")  # noqa: SIM115
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "deciban", "serve", *map(str, arguments), "--port", str(port)],
+            [sys.executable, "-m", "deciban", verb, *map(str, arguments), "--port", str(port)],
             stdout=subprocess.PIPE,
             stderr=self.errors,
             text=True,

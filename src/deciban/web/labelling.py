@@ -6,6 +6,7 @@ The page names a row by its id, which still means that row after a restart on a 
 from __future__ import annotations
 
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 from typing import Literal
 
@@ -14,12 +15,13 @@ from pydantic import Field
 from starlette.exceptions import HTTPException
 
 from deciban.data.labels import Label
+from deciban.display import shorten
 from deciban.errors import InputError
 from deciban.labelling import Labeller, Row, Step
 from deciban.labelling.questions import SURE
 from deciban.schema import names
 from deciban.scoring.explanation import Explanation
-from deciban.web import pieces, views, wire
+from deciban.web import views, wire
 from deciban.web.views import Json
 from deciban.writers.jsontext import key_of
 
@@ -77,7 +79,7 @@ def _excerpt(labeller: Labeller, position: int, word: str = "") -> str:
     text = " · ".join(filter(None, labeller.pile.read_cells(position).values()))
     start = text.lower().find(word.lower()) - CHARACTERS_LISTED // 4
     start = text.find(" ", start, start + 20) + 1 or start if start > 0 else 0
-    return "…" * bool(start) + text[start : start + CHARACTERS_LISTED]
+    return "…" * bool(start) + shorten(text[start:], CHARACTERS_LISTED)
 
 
 def _describe_step(labeller: Labeller, step: Step | None) -> Json | None:
@@ -99,17 +101,16 @@ def _describe_guess(guess: Explanation | None) -> Json | None:
         return None
     order, classes = views.rank_classes(guess, guess.joint), list(guess.probabilities)
     chances = views.find_probabilities(guess, guess.joint, order)
-    strongest = sorted(pieces.gather(guess), key=lambda piece: -piece.log_odds)[:REASONS_SHOWN]
+    totals: dict[tuple[str, str], float] = defaultdict(float)
+    for part in guess.parts:
+        totals[part.column, part.text[: views.LONGEST_TEXT]] += part.log_odds
+    reasons = sorted((key for key in totals if key[0] and totals[key] > 0), key=lambda key: -totals[key])
     return {
         "label": _spell(guess.label),
         "against": _spell(guess.against),
         "status": guess.status,
         "ranking": [[key_of(classes[at]), chance] for at, chance in zip(order, chances, strict=True)],
-        "reasons": [
-            {"column": piece.column, "text": piece.text[: views.LONGEST_TEXT]}
-            for piece in strongest
-            if piece.log_odds > 0
-        ],
+        "reasons": [{"column": column, "text": text} for column, text in reasons[:REASONS_SHOWN]],
     }
 
 
@@ -178,11 +179,11 @@ def progress(request: Request, body: Tab) -> Json:
 def move(request: Request, body: Move) -> Json:
     """Take a step, if one is given, and once it is on disk answer with the row to show."""
     labeller = _get_labeller(request)
-    step = body.action and _act(labeller, body.action, body.tab)
+    if body.action:
+        _act(labeller, body.action, body.tab)
     position = labeller.pile.positions.get(body.show or "")
     row = labeller.next(body.tab) if position is None else labeller.show(position)
     return {
-        "step": _describe_step(labeller, step),
         "row": row and _describe_row(labeller, row),
         "progress": progress(request, body),
     }

@@ -15,7 +15,7 @@ function describeStep({ action, label, old_label, excerpt }) {
     unskip: () => "brought back the skipped rows",
     rename: () => ["renamed ", named(old_label), " to ", html("b", named(label))],
   }[action]();
-  return [html("span", what), excerpt && html("bdi.excerpt", excerpt)];
+  return [html("span", "Last: ", what), excerpt && html("bdi.excerpt", excerpt)];
 }
 
 function drawEnd({ skipped }, unskip) {
@@ -72,7 +72,7 @@ export function deskCard(modelName, { choose, skip, undo, unskip, leave, search 
   return {
     element,
     focus: () => element.focus(),
-    show({ row, step, progress }, { action, isPicked }) {
+    show({ row, progress }, { action, isPicked }) {
       shown = row;
       const title = row && `${isPicked ? "Row" : "Suggested: row"} ${format.count(row.number)}`;
       element.querySelector("h2").textContent = title ?? "Done";
@@ -87,8 +87,7 @@ export function deskCard(modelName, { choose, skip, undo, unskip, leave, search 
         progress.classes.map((each) => each.label),
         row?.guess,
       );
-      const isJoinedForGood = action?.name === "rename" && !step;
-      fill(outcome, action && (action.name === "undo" ? "Undone" : isJoinedForGood ? "Renamed" : "Saved"));
+      fill(outcome, action && (action.name === "undo" ? "Undone" : "Saved"));
       takeFocus();
       // On a phone the buttons are below the row, which may now be out of sight.
       if (element.contains(document.activeElement) && cells.getBoundingClientRect().top < 0) element.scrollIntoView();
@@ -96,7 +95,7 @@ export function deskCard(modelName, { choose, skip, undo, unskip, leave, search 
     follow({ last }) {
       if (!last && document.activeElement === undoer) element.focus({ preventScroll: true });
       undoer.disabled = !last;
-      fill(history, last ? [html("span", "Last:"), describeStep(last)] : "Nothing to undo");
+      fill(history, last ? describeStep(last) : "Nothing to undo");
     },
   };
 }

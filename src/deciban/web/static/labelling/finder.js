@@ -6,6 +6,7 @@ import * as format from "../format.js";
 import { choice } from "../inputs.js";
 import { remembered } from "../state.js";
 import { refresher } from "../status.js";
+import { findDirection } from "./row.js";
 
 const WAYS = [
   ["search", "Search"],
@@ -69,7 +70,8 @@ export function finderCard(modelName, open) {
     const buttons = rows.map((row, i) => {
       const onclick = () => open([row, ...listNext(i)].map((each) => each.id));
       const attributes = { type: "button", onclick, "aria-current": row.id === inView && "true" };
-      return html("button", attributes, html("bdi.excerpt", row.excerpt || "(empty)"), describeLabel(row));
+      const excerpt = html("bdi.excerpt", { dir: findDirection(row.excerpt) }, row.excerpt || "(empty)");
+      return html("button", attributes, excerpt, describeLabel(row));
     });
     fill(
       list,

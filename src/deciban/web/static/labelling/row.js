@@ -10,6 +10,12 @@ const CAVEATS = {
   tie: "It is a tie.",
 };
 
+/** The direction of most of the letters. A browser goes by the first, and so misreads “RT @user:” and then Arabic. */
+export function findDirection(text) {
+  const count = (letters) => text?.match(letters)?.length ?? 0;
+  return 2 * count(/[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}]/gu) > count(/\p{L}/gu) ? "rtl" : "ltr";
+}
+
 /** Marks count code points. */
 function tint({ text, marks, hidden }) {
   if (!text) return html("span.hint", "(empty)");
@@ -32,12 +38,12 @@ function tableCell(cell) {
     "div",
     { class: cell.text?.length > 40 ? "wide" : "" },
     html("dt.caption", named(cell.column)),
-    html("dd", html("span.cell", { dir: "auto" }, tint(cell)), html("span.badge", { class: format.side(cell.decibans) }, badge)),
+    html("dd", html("span.cell", { dir: findDirection(cell.text) }, tint(cell)), html("span.badge", { class: format.side(cell.decibans) }, badge)),
   );
 }
 
 export function drawCells({ cells }) {
-  if (cells.length === 1) return html("p.cell.alone", { dir: "auto" }, tint(cells[0]));
+  if (cells.length === 1) return html("p.cell.alone", { dir: findDirection(cells[0].text) }, tint(cells[0]));
   return html("dl.cells", cells.map(tableCell));
 }
 
