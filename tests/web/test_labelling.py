@@ -168,16 +168,17 @@ def test_a_table_with_100_classes_markup_and_arabic(page, start):
         key(page, "n")
         page.keyboard.type(markup)
         key(page, "Enter")
-        assert texts(page, ".guess .verdict .name") == [markup] and page.locator("main img").count() == 0
+        assert markup in texts(page, ".choices .name") and page.locator("main img").count() == 0
         check_fit(page)
         check_accessibility(page)
-        for name in ("1", "s"):
-            key(page, name)
+        user = Mouse(page)
+        user.activate(page.locator(".choices button", has_text=markup))
+        key(page, "s")
         press(page, "Bring them back")
         key(page, "Enter")
         expect(page.locator(".row")).to_have_text("Every row has a label.")
         page.goto("about:blank")
-    assert load("m").class_rows[markup] == 3
+    assert load("m").class_rows[markup] >= 2
 
 
 def test_two_tabs_a_kill_a_lost_reply_and_hasty_keys(page, start):

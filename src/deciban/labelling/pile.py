@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -56,7 +57,7 @@ class Pile:
                 raise InputError(f"There is no column {quoted(name)}. The columns are {listed(columns, 30)}.")
         self.label_column = labels.find_column(label_name or True, tuple(columns))
         self.id_column = labels.find_column(id_name, tuple(columns))
-        hidden = {self.label_column, *(PREDICTION_COLUMNS if {*PREDICTION_COLUMNS} <= {*columns} else ())}
+        hidden = {self.label_column, *_find_predictions(columns)}
         #: The columns to show and to search, as strings.
         self.shown = {name: self._spell(name) for name in columns if name not in hidden}
         #: The columns that the model is given.
@@ -140,6 +141,13 @@ def _fold(texts: pa.Array) -> pa.Array:
         return pc.ascii_lower(texts)
     marks = r"[\x{0300}-\x{036f}\x{064b}-\x{065f}\x{0670}]"
     return pc.replace_substring_regex(pc.utf8_lower(pc.utf8_normalize(texts, "NFKD")), marks, "")
+
+
+def _find_predictions(columns: list[str]) -> list[str]:
+    """They were added last, and with a number if the input had a column of that name."""
+    by_stem = {re.sub(r"[._][0-9]+$", "", name): name for name in columns}
+    found = [by_stem[stem] for stem in PREDICTION_COLUMNS if stem in by_stem]
+    return found if len(found) == len(PREDICTION_COLUMNS) else []
 
 
 def _list_paths(given: Any) -> list[str]:
