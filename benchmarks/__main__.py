@@ -28,6 +28,7 @@ SPEED = (
     "evaluation",
     "mail",
     "service",
+    "labelling",
     "scale",
     "spark",
 )

@@ -12,15 +12,13 @@ from deciban.data.labels import Label
 from deciban.labelling.journal import Point
 from deciban.labelling.pile import Pile
 from deciban.model import Model
-from deciban.scoring.decisions import OK
+from deciban.scoring.decisions import OK, TOLERANCE
 from deciban.scoring.explanation import Explanation
 
 #: The model is sure of a row that is familiar, and whose best class is this likely.
 SURE = 0.9
 #: The share of sure rows is taken from so many at most, which leaves it within about 1.5 points.
 ROWS_SURVEYED = 5_000
-#: A label is doubted if some other class is likelier than this.
-DOUBT = 0.5
 
 
 class Row(NamedTuple):
@@ -81,7 +79,7 @@ def find_doubts(model: Model, pile: Pile, labels: Mapping[str, Label]) -> list[D
     return [
         Doubt(pile.positions[ids[at]], labels[ids[at]], classes[best[at]], float(chances[at]))
         for at in np.argsort(logs[np.arange(len(ids)), own], kind="stable")
-        if best[at] != own[at] and chances[at] > DOUBT
+        if logs[at, best[at]] > logs[at, own[at]] + TOLERANCE
     ]
 
 
