@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from deciban import DataWarning, DecibanError, Labeller, load
+from deciban import DataWarning, DecibanError, Labeller, Tagger, load
 from tests.labelling.piles import read_rows, work, write_rows
 
 KILLED = """
@@ -43,6 +43,7 @@ def test_labels_follow_their_rows_when_the_pile_changes(truth):
     assert load("m").model_.class_rows == {"b": 1}
 
 
+@pytest.mark.filterwarnings("ignore:Taught the model 8 labels")
 @pytest.mark.parametrize("lost", ["m", "m.labels"])
 def test_either_file_brings_back_the_other(truth, lost):
     with Labeller("pile.csv", "m") as labeller:
@@ -90,6 +91,12 @@ def test_a_second_labeller_and_foreign_files_are_refused(folder, truth):
         with pytest.raises(DecibanError, match=kept):
             Labeller("pile.csv", model)
         assert (folder / kept).read_bytes() == before
+
+
+def test_a_model_of_tags_is_refused(deciban, folder, truth):
+    Tagger().fit(["wheat and corn", "oil"], [["grain", "crop"], []]).save("m")
+    assert "m is a model of tags" in deciban.error("label pile.csv -o m --port 0")
+    assert not (folder / "m.labels").exists()
 
 
 def test_the_command_exports_without_a_server(deciban, truth):

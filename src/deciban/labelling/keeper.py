@@ -73,20 +73,23 @@ class Keeper:
         new = {
             key: Mark(label) for key, label in given.items() if key not in found and key not in journal.marks
         }
-        if found or new:
-            self._teach_copy(new)  # A label that the model refuses must not reach the journal.
-            journal.overrule(found | new)
-        journal.unsaved.update(key for key in self.list_labels() if held[key] is None)
-        self.save()
-        notes = [
-            f"Took {plural(len(new), 'label')} from the column {quoted(self.pile.label_column)}."
-        ] * bool(new)
-        if strangers := sum(mark.label is not None for mark in journal.marks.values()) - len(
-            self.list_labels()
-        ):
+        notes = []
+        if lacking := [key for key in self.list_labels() if held[key] is None and key not in journal.unsaved]:
+            journal.unsaved.update(lacking)
             notes.append(
-                f"Of the labels so far, {strangers:,} are for rows that this pile lacks. They are kept."
+                f"Taught the model {plural(len(lacking), 'label')} from {journal.path} that it lacked."
             )
+        if new:
+            self._teach_copy(new)  # A label that the model refuses must not reach the journal.
+            notes.append(
+                f"Took {plural(len(new), 'label')} from the column {quoted(self.pile.label_column)}."
+            )
+        if found or new:
+            journal.overrule(found | new)
+        self.save()
+        labelled = sum(mark.label is not None for mark in journal.marks.values())
+        if strangers := labelled - len(self.list_labels()):
+            notes.append(f"Kept {plural(strangers, 'label')} of rows that this pile lacks.")
         return notes
 
     def mark(

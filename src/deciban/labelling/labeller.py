@@ -8,6 +8,7 @@ import warnings
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import fields
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ import numpy as np
 from deciban import store
 from deciban.data.labels import Label, as_label, is_missing
 from deciban.display import listed, plural, quoted
-from deciban.errors import DataWarning, InputError, InputTypeError
+from deciban.errors import DataWarning, InputError, InputTypeError, UnsuitedError
 from deciban.labelling import exporting, questions
 from deciban.labelling.background import Background
 from deciban.labelling.journal import Journal, Mark, Step
@@ -28,8 +29,6 @@ from deciban.schema.settings import Settings
 
 Path = str | os.PathLike[str]
 
-#: So many rows are chosen at a time, which lasts a fast user while a large pile is scored again.
-ROWS_AHEAD = 40
 #: Without a background, the pile is scored again after so many steps.
 STEPS_A_ROUND = 10
 LONGEST_NAME = 200
@@ -97,7 +96,9 @@ class Labeller:
             notes = self.pile.notes + self._resume(takes_labels=label is not None or not before.rows)
             self._rank()
             stack.callback(self._keeper.save)
-            self._workers = [Background(self._keeper.save), Background(self._rank)] if background else []
+            # Ranking keeps to one core, and leaves the others for the user's next key.
+            jobs = [self._keeper.save, partial(self._rank, threads=1)] if background else []
+            self._workers = [Background(job) for job in jobs]
             for worker in self._workers:
                 stack.callback(worker.stop)
             self._stack = stack.pop_all()
@@ -160,25 +161,18 @@ class Labeller:
         self._keeper.save()
         self._rank()
 
-    def _rank(self) -> None:
+    def _rank(self, threads: int = -1) -> None:
         pile = self.pile
         with self._ranking:
             with self._keeper.lock:
                 model, labelled = self.model.copy(), list(self._keeper.list_labels())
                 marked = [key for key in self._journal.marks if key in pile.positions]
                 in_view, self._steps_since_ranking = list(self._offered.values()), 0
-            if threading.current_thread().daemon:
-                model.threads = 1  # The other cores are for the user's next key.
-            distinct = np.flatnonzero(pile.firsts == np.arange(len(pile)))
-            closed = np.union1d(pile.locate(marked), np.array(in_view, np.int64))
-            queue = model.suggest(pile.table, ROWS_AHEAD, skip=closed)
-            # Near copies are never suggested. They come last, for a user who wants every row labelled.
-            queue = pile.firsts[queue] if len(queue) else np.setdiff1d(distinct, closed)[:ROWS_AHEAD]
-            point = questions.survey(
-                model, pile, len(labelled), np.setdiff1d(distinct, pile.locate(labelled))
-            )
+            model.threads = threads
+            queue = questions.choose_rows(model, pile, [*pile.locate(marked).tolist(), *in_view])
+            point = questions.survey(model, pile, labelled)
             with self._keeper.lock:
-                self._queue = queue.tolist()
+                self._queue = queue
                 self._journal.extend_curve(len(labelled), point)
 
     def show(self, position: int) -> Row:
@@ -199,7 +193,8 @@ class Labeller:
         Case and accents make no difference. With `label`, only rows of that class are listed.
         """
         found, labels = self.pile.search(text), self._keeper.list_labels()
-        wanted = [key for key in labels if label is None or labels[key] == self._parse_label(label)]
+        label = None if label is None else self._parse_label(label)
+        wanted = [key for key in labels if label in (None, labels[key])]
         is_labelled = np.isin(found, self.pile.locate(wanted))
         return [*(found[~is_labelled].tolist() if label is None else []), *found[is_labelled].tolist()]
 
@@ -343,11 +338,14 @@ def _split_options(options: dict[str, Any]) -> tuple[Options, Settings]:
 
 def _open_model(path: str, settings: Settings) -> Model:
     """The model as it is, or as it will begin. Its settings may be repeated, so that one command also resumes."""
-    if not os.path.exists(path) or not os.path.getsize(path):
-        store.check_target(path)
-        return Model(settings)
-    model = store.load(path)
+    is_new = not os.path.exists(path) or not os.path.getsize(path)
+    model = Model(settings) if is_new else store.load(path)
     store.check_target(path, replace=True)
+    if model.settings.tags:
+        raise UnsuitedError(
+            f"{path} is a model of tags, but labelling gives each row one class. To teach it, fill in a file "
+            "and give that to 'deciban learn'."
+        )
     for name, default in vars(Settings()).items():
         if getattr(settings, name) not in (default, getattr(model.settings, name)):
             raise InputError(

@@ -65,9 +65,11 @@ class Pile:
 
         contents = _hash_rows(self.shown)
         self.ids = contents if self.id_column is None else self._read_ids(self.id_column, contents)
-        #: The first position of each id, and for each row the first position of its id.
+        #: The first position of each id.
         self.positions: dict[str, int] = {}
-        self.firsts = np.array([self.positions.setdefault(key, at) for at, key in enumerate(self.ids)])
+        for at, key in enumerate(self.ids):
+            self.positions.setdefault(key, at)
+        self.distinct = np.array(list(self.positions.values()))
         if copies := len(self.ids) - len(self.positions):
             self.notes.append(
                 f"Found {plural(copies, 'copy', 'copies')} of earlier rows. Equal rows share a label."
@@ -129,10 +131,10 @@ class Pile:
 
     def search(self, text: str) -> Positions:
         """The rows that hold each word of `text`, in any case and also within a longer word."""
-        found = self.firsts == np.arange(len(self))
+        found = np.ones(len(self), bool)
         for word in _fold(cells.strings(text.split())).to_pylist():
             found &= pc.match_substring(self._searched, word).to_numpy(False)
-        return np.flatnonzero(found)
+        return self.distinct[found[self.distinct]]
 
 
 def _fold(texts: pa.Array) -> pa.Array:

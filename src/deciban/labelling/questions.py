@@ -1,13 +1,12 @@
-"""What a model says about a pile: its guess for a row, the labels that it doubts, and how far it has come."""
+"""What a model says about a pile: the rows to label, its guess for one, its doubts, and how far it has come."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from deciban.data.arrays import Positions
 from deciban.data.labels import Label
 from deciban.labelling.journal import Point
 from deciban.labelling.pile import Pile
@@ -15,6 +14,8 @@ from deciban.model import Model
 from deciban.scoring.decisions import OK, TOLERANCE
 from deciban.scoring.explanation import Explanation
 
+#: So many rows are chosen at a time, which lasts a fast user while a large pile is scored again.
+ROWS_AHEAD = 40
 #: The model is sure of a row that is familiar, and whose best class is this likely.
 SURE = 0.9
 #: The share of sure rows is taken from so many at most, which leaves it within about 1.5 points.
@@ -57,6 +58,13 @@ class Progress(NamedTuple):
     trouble: str | None
 
 
+def choose_rows(model: Model, pile: Pile, closed: list[int]) -> list[int]:
+    """The rows to offer next. Near copies are never suggested: they come last, for a user who wants all labelled."""
+    rest = np.setdiff1d(pile.distinct, np.array(closed, np.int64))
+    suggested = model.suggest(pile.table, ROWS_AHEAD, skip=closed) if len(rest) else []
+    return [pile.positions[pile.ids[at]] for at in suggested] or rest[:ROWS_AHEAD].tolist()
+
+
 def guess(model: Model, pile: Pile, position: int, label: Label | None) -> Explanation | None:
     row = pile.table.slice(position, 1)
     if label is not None:
@@ -83,13 +91,14 @@ def find_doubts(model: Model, pile: Pile, labels: Mapping[str, Label]) -> list[D
     ]
 
 
-def survey(model: Model, pile: Pile, labels: int, unlabelled: Positions) -> Point | None:
+def survey(model: Model, pile: Pile, labelled: Sequence[str]) -> Point | None:
     """The curve's point for this model."""
     accuracy = model.accuracy
     if len(model.classes) < 2 or accuracy.share is None or accuracy.interval is None:
         return None
-    sure = None
+    sure, unlabelled = None, np.setdiff1d(pile.distinct, pile.locate(labelled))
     if len(unlabelled):
         some = unlabelled[:: -(-len(unlabelled) // ROWS_SURVEYED)]
         sure = float((model.decide(pile.table.take(some), SURE).statuses == OK).mean())
-    return Point(labels, float(accuracy.share), *map(float, accuracy.interval), sure)
+    low, high = accuracy.interval
+    return Point(len(labelled), float(accuracy.share), float(low), float(high), sure)
