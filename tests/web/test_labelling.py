@@ -119,17 +119,17 @@ def test_from_a_pile_to_a_model(page, start, tmp_path, hands, size):
 
 def test_review_doubts_read_the_curve_and_export(page, start):
     rows = write_tickets(labelled=2)
-    wrong = next(row for row in rows if "invoice" in row["text"] and row["label"] == "billing")
-    wrong["label"] = "login"
+    wrong = next(row for row in rows if "resetting password" in row["text"])
+    wrong["label"] = "delivery"
     write_rows("pile.csv", rows)
     with start() as server:
         visit(page, server)
         page.get_by_role("radio", name="Doubted labels").check()
         page.locator(".rows button", has_text=wrong["text"]).click()
-        expect(page.locator(".guess")).to_contain_text("Its label is login")
+        expect(page.locator(".guess")).to_contain_text("Its label is delivery")
         check_accessibility(page)
         key(page, "Enter")
-        expect(page.locator(".history")).to_contain_text("labelled billing, not login")
+        expect(page.locator(".history")).to_contain_text("labelled login, not delivery")
         kept = shown(page)
         key(page, "k")
         expect(page.locator(".rows")).not_to_contain_text(kept)
