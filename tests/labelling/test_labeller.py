@@ -142,6 +142,7 @@ def test_an_existing_model_keeps_its_classes_and_columns():
 
 def test_a_table_is_read_the_same_way_after_a_restart():
     truth = write_pile("pile.csv", "loans.csv", "repaid")
+    write_rows("pile.csv", [row | {"ClientId": at} for at, row in enumerate(read_rows("pile.csv"))])
     with Labeller("pile.csv", "m", ids="loan") as labeller:
         done = work(labeller, truth, 25)
     with Labeller("pile.csv", "m") as labeller:
@@ -157,6 +158,21 @@ def test_a_row_has_one_id_in_any_container(make):
         labeller.label(0, "spam")
     with Labeller(make([{"text": text} for text in reversed(TEXTS)]), "m") as labeller:
         assert labeller.search(label="spam") == [5]
+
+
+def test_a_folder_of_texts_may_be_named_another_way(folder):
+    (folder / "texts").mkdir()
+    for at, text in enumerate(TEXTS):
+        (folder / "texts" / f"{at}.txt").write_text(text, encoding="utf-8")
+    with Labeller("texts", "m") as labeller:
+        labeller.label(0, "spam")
+    with Labeller(folder / "texts", "m") as labeller:
+        assert labeller.get_label(0) == "spam"
+
+
+def test_an_ignored_column_gives_no_labels():
+    with Labeller("tickets.csv", "m", ignore=["label"]) as labeller:
+        assert labeller.progress().labelled == 0
 
 
 def test_exports_tell_labels_from_predictions():

@@ -32,7 +32,8 @@ def export(
         raise InputError("There are no predictions until rows of two classes have been labelled.")
     given = pa.array([labels.get(key) for key in pile.ids], None if labels else pa.string())
     label_column = pile.label_column or model.settings.label_column or "label"
-    table = pile.written.select(list(pile.shown)).append_column(label_column, given)
+    table = pile.written.select(list(pile.shown))
+    table = pa.table([*table.columns, given], names.distinct([*table.column_names, label_column]))
     with Writer(path, [*pile.paths, *protected]) as writer:
         if not predictions:
             writer.write(table := table.filter(given.is_valid()))

@@ -97,8 +97,8 @@ class Labeller:
             self._rank()
             stack.callback(self._keeper.save)
             # Ranking keeps to one core, and leaves the others for the user's next key.
-            jobs = [self._keeper.save, partial(self._rank, threads=1)] if background else []
-            self._workers = [Background(job) for job in jobs]
+            rank = partial(self._rank, threads=1)
+            self._workers = [Background(self._keeper.save), Background(rank)] if background else []
             for worker in self._workers:
                 stack.callback(worker.stop)
             self._stack = stack.pop_all()

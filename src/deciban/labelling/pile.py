@@ -21,6 +21,7 @@ from deciban.readers import cells, labels
 from deciban.readers.options import Options
 from deciban.readers.source import Source
 from deciban.schema import names, words
+from deciban.schema.roles import is_named_as_id
 
 #: What `predict` and an export add to a file. In a pile they would give the labels away.
 PREDICTION_COLUMNS = ("predicted", "probability", "status")
@@ -56,6 +57,8 @@ class Pile:
             if not names.match([name], columns):
                 raise InputError(f"There is no column {quoted(name)}. The columns are {listed(columns, 30)}.")
         self.label_column = labels.find_column(label_name or True, tuple(columns))
+        if label is None and self.label_column in names.match(settings.ignore, columns):
+            self.label_column = None
         self.id_column = labels.find_column(id_name, tuple(columns))
         hidden = {self.label_column, *_find_predictions(columns)}
         #: The columns to show and to search, as strings.
@@ -63,7 +66,10 @@ class Pile:
         #: The columns that the model is given.
         self.table = self._select_evidence(typed, model, [*filter(None, [*hidden, self.id_column])])
 
-        contents = _hash_rows(self.shown)
+        # What the reader leaves out, such as a file's path or a row's number, may differ from one time to the next.
+        contents = _hash_rows(
+            {name: self.shown[name] for name in names.match(typed.column_names, self.shown)}
+        )
         self.ids = contents if self.id_column is None else self._read_ids(self.id_column, contents)
         #: The first position of each id.
         self.positions: dict[str, int] = {}
@@ -85,7 +91,13 @@ class Pile:
         """A model that has columns gets no others, since every later file would then need them too."""
         unwanted = names.match([*left_out, *model.schema.skipped], typed.column_names)
         kept = [name for name in typed.column_names if name not in unwanted]
-        if known := model.schema.list_inputs():
+        known = model.schema.list_inputs()
+        kept = [
+            name
+            for name in kept
+            if name in known or model.settings.named_for(name) or not is_named_as_id(name)
+        ]
+        if known:
             matched = names.match(known, kept)
             if strangers := [name for name in kept if name not in matched]:
                 self.notes.append(f"The model has no column {listed(strangers)}, so that is only shown.")
