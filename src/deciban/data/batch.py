@@ -10,6 +10,7 @@ import numpy as np
 from deciban.data.arrays import Codes, Floats, Keys, Mask, Positions
 from deciban.data.cells import Cells, Texts, Tokens
 from deciban.data.mixed import Mixed
+from deciban.data.vectors import Vectors
 from deciban.display import quoted
 from deciban.errors import InputError
 from deciban.kernels import strings
@@ -37,10 +38,13 @@ class Batch:
     columns: Mapping[str, Cells]
     #: The rows that leave each column out. Such a cell is skipped, where a missing one may be evidence.
     absent: Mapping[str, Mask] = field(default_factory=dict)
+    #: What an encoder has made of the texts of some columns. It is filled in when first needed.
+    vectors: dict[str, Vectors] = field(default_factory=dict)
 
     def take(self, rows: Positions) -> Batch:
         columns = {name: cells.take(rows) for name, cells in self.columns.items()}
-        return Batch(len(rows), columns, {name: mask[rows] for name, mask in self.absent.items()})
+        absent = {name: mask[rows] for name, mask in self.absent.items()}
+        return Batch(len(rows), columns, absent, {name: v.take(rows) for name, v in self.vectors.items()})
 
     def given(self, name: str) -> tuple[Cells, Positions | slice] | None:
         """A column's cells in the rows that give it, and those rows. None if no row does."""
@@ -51,7 +55,7 @@ class Batch:
 
     def work(self) -> Positions:
         work = np.ones(self.size, np.int64)
-        for cells in self.columns.values():
+        for cells in (*self.columns.values(), *self.vectors.values()):
             work += cells.work()
         return work
 
@@ -79,7 +83,12 @@ class Batch:
             ]
             if (mask := np.concatenate(masks)).any():
                 absent[name] = mask
-        return Batch(sum(part.size for part in parts), columns, absent)
+        vectors = {
+            name: Vectors.joined([part.vectors[name] for part in parts])
+            for name in columns
+            if all(name in part.vectors for part in parts)
+        }
+        return Batch(sum(part.size for part in parts), columns, absent, vectors)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from deciban.data.cells import DATE, MISSING, NUMBER, Cells, Dates, Matrix, Mixt
 from deciban.data.containers import library_of, unmasked
 from deciban.data.labels import is_missing
 from deciban.data.sparse import check_sparse
+from deciban.data.vectors import Vectors
 from deciban.display import quoted
 from deciban.errors import InputError, InputTypeError
 from deciban.kernels import strings
@@ -70,6 +71,9 @@ def _from_list(values: list[Any] | tuple[Any, ...], column: str, as_strings: boo
 
     if examples and all_are(list | tuple | np.ndarray):
         rows = [() if row is None else row for row in values]
+        first = next((row[0] for row in rows if len(row)), None)
+        if _figure_type(first) == NUMBER:
+            return Vectors.of_lists(rows, column)
         flat = [token for row in rows for token in row]
         if (found := strings.from_objects(flat)) is None or None in flat:
             stray = next(token for token in flat if not isinstance(token, str))
@@ -85,7 +89,7 @@ def _from_list(values: list[Any] | tuple[Any, ...], column: str, as_strings: boo
         if not _has_a_spelling(example):
             raise InputTypeError(
                 f"Column {quoted(column)} holds {quoted(example)}, but each argument must be a string, a number, "
-                "a boolean or a date, or the whole column lists of tokens. Convert the column, or ignore it."
+                "a boolean or a date, or the whole column tokens or vectors. Convert the column, or ignore it."
             )
     spelt = strings.from_objects([None if value is None else spelled(value) for value in values])
     is_boolean = bool(examples) and all_are(bool | np.bool_)
@@ -115,6 +119,8 @@ def _figures(values: Sequence[Any], sorts: Mapping[type, int], column: str) -> A
 
 
 def _from_numpy(values: Any, column: str, as_strings: bool) -> Cells:
+    if values.ndim == 2 and values.dtype.kind == "f" and values.shape[1] > 1:
+        return Vectors.of(values, np.ones(len(values), bool), column)
     if values.ndim != 1:
         raise InputError(
             f"Column {quoted(column)} must have one value a row, but its shape is {values.shape}."
@@ -180,6 +186,11 @@ def _from_arrow(array: Any, column: str, as_strings: bool) -> Cells:
     if is_list and is_string(kind.value_type) and not (tokens := array.flatten()).null_count:
         sizes = array.value_lengths().fill_null(0).to_numpy()
         return Tokens(_arrow_strings(tokens), np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)]))
+    if (is_list or pa.types.is_fixed_size_list(kind)) and pa.types.is_floating(kind.value_type):
+        sizes = array.value_lengths().fill_null(0).to_numpy()
+        if len(widths := np.unique(sizes[sizes > 0])) == 1:
+            entries = array.flatten().to_numpy(zero_copy_only=False).reshape(-1, widths[0])
+            return Vectors.of(entries, sizes > 0, column)
     if pa.types.is_date(kind) and as_strings:
         return _from_list(array.to_pylist(), column, as_strings)
     exact = pa.types.is_integer(kind) and not (as_strings and array.null_count)
@@ -194,7 +205,7 @@ def cells_of(raw: Any, column: str, as_strings: bool = False) -> Cells:
     """A list, array or series as the cells that it naturally is. With `as_strings`, numbers are spelled out."""
     if isinstance(raw, list | tuple):
         return _from_list(raw, column, as_strings)
-    if isinstance(raw, Texts | Tokens) or (isinstance(raw, Numbers) and not as_strings):
+    if isinstance(raw, Texts | Tokens | Vectors) or (isinstance(raw, Numbers) and not as_strings):
         return raw
     library = library_of(raw) if len(getattr(raw, "shape", ())) < 2 else None
     if library == "pandas" and not isinstance(raw.dtype, np.dtype):

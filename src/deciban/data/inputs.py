@@ -15,6 +15,7 @@ from deciban.data.containers import library_of, unmasked
 from deciban.data.conversion import cells_of
 from deciban.data.labels import is_missing
 from deciban.data.sparse import check_sparse
+from deciban.data.vectors import Vectors
 from deciban.display import listed, quoted
 from deciban.errors import InputError, InputTypeError
 
@@ -139,6 +140,8 @@ def _sequence(rows: list[Any], tabular: bool) -> Input:
 def _series(series: Any, name: Any) -> Input:
     name = None if name in (None, "") else str(name)
     cells = cells_of(series, name or "text")
+    if isinstance(cells, Vectors):
+        return _named([name or "vector"], [cells], len(cells))
     if not isinstance(cells, Numbers):
         return Input("text", len(cells), {"text": series if isinstance(cells, Mixture) else cells}, name=name)
     if name in (None, "text") and cells.missing().all():

@@ -130,6 +130,10 @@ class Schema:
             if X.matrix is None and X.form != "frame":
                 raise InputError("This model was trained on a matrix of counts, and needs one.")
             return X if X.matrix is not None else X._replace(matrix=self._stack(X, list(X.columns)))
+        if X.form == "array" and [spec.width for spec in self.specs.values()] == [len(X.columns)] != [1]:
+            (spec,) = self.specs.values()
+            if spec.role == "vector":
+                return Input("frame", X.size, {spec.name: X.matrix.tolist()})
         if X.form == "sparse" and self.specs and list(self.specs) != ["counts"]:
             raise InputError(
                 f"A sparse matrix is one column of counts, but this model reads the columns {listed(self.specs)}."

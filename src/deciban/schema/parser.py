@@ -33,6 +33,7 @@ from deciban.data.cells import (
 )
 from deciban.data.conversion import cells_of
 from deciban.data.mixed import Mixed
+from deciban.data.vectors import Vectors
 from deciban.display import quoted
 from deciban.errors import InputError
 from deciban.kernels import strings
@@ -54,6 +55,13 @@ _WHOLE, _POINTED, _GROUPED, _DIGITS, _CODE, _PROSE = (
 #: The type of a cell of each `Shape`, unless it is read as a number or a date.
 _TYPES = np.array([MISSING, STRING, STRING, STRING, CODE, MARK, STRING, CODE, PROSE], np.uint8)
 _AS_STRINGS = ("text", "category", "id", "strings")
+#: What each form of typed cells is called, and the roles that it suits.
+_TYPED: dict[type, tuple[str, tuple[str, ...]]] = {
+    Tokens: ("lists of tokens", ("auto", "text", "strings")),
+    Dates: ("dates", ("auto", "date")),
+    Numbers: ("numbers", ("auto", "number")),
+    Vectors: ("vectors", ()),
+}
 #: So many cells show whether a column repeats itself enough to parse each distinct cell once.
 _PROBE = 64
 _WHOLE_FLOAT = re.compile(r"^(-?(?:0|[1-9]\d*))\.0$")
@@ -73,6 +81,8 @@ def parse_column(
     ):
         return _parse_one(raw[0], spec), spec
     cells = cells_of(raw, spec.name, as_strings=role in _AS_STRINGS and role != "id")
+    if role == "vector":
+        return _parse_vectors(cells, spec)
     if role == "date" and type(cells) is Numbers:
         cells = cells_of(cells.values, spec.name, as_strings=True)  # such as 20240131
     if not isinstance(cells, Texts):
@@ -95,13 +105,25 @@ def _parse_one(text: str, spec: ColumnSpec) -> Cells:
     return parse_column((text,), spec, Seen(), scoring=True)[0]
 
 
+def _parse_vectors(cells: Cells, spec: ColumnSpec) -> tuple[Cells, ColumnSpec]:
+    """The first vector settles the length of all."""
+    if isinstance(cells, Texts):
+        cells = Vectors.of_texts(_blank_missing(cells, spec), spec.name)
+    if cells.missing().all():
+        return Vectors.gaps(len(cells)), spec
+    if not isinstance(cells, Vectors):
+        return check_typed(cells, spec, "vector"), spec
+    if spec.width not in (0, cells.width):
+        raise InputError(
+            f"Column {quoted(spec.name)} holds vectors of {spec.width:,} numbers, but these have {cells.width:,}."
+        )
+    return cells, replace(spec, width=cells.width)
+
+
 def check_typed(cells: Cells, spec: ColumnSpec, role: str, place: Place = by_row) -> Cells:
     """Cells that their container has typed already, if they suit the role."""
-    sort = (
-        "lists of tokens" if isinstance(cells, Tokens) else "dates" if isinstance(cells, Dates) else "numbers"
-    )
-    suited = {"lists of tokens": ("text", "strings"), "dates": ("date",), "numbers": ("number",)}[sort]
-    if role not in ("auto", "id", *suited):
+    sort, suited = _TYPED[type(cells)]
+    if role not in ("id", *suited):
         if cells.missing().all():
             return Mixed.gaps(len(cells))
         raise InputError(f"Column {quoted(spec.name)} is of the kind '{role}', but it holds {sort}.")

@@ -11,6 +11,7 @@ import numpy as np
 from deciban.data.cells import DATE, MARK, MISSING, NUMBER, Cells, Dates, Numbers, Texts, Tokens
 from deciban.data.conversion import cells_of
 from deciban.data.inputs import Input
+from deciban.data.vectors import Vectors, are_spelt_vectors
 from deciban.display import listed
 from deciban.errors import InputError
 from deciban.schema.parser import Scan
@@ -30,7 +31,7 @@ def is_named_as_id(column: str) -> bool:
 
 def role_for(kinds: tuple[str, ...]) -> str:
     """The role that strings get from a likelihood that suits these kinds."""
-    return next(role for role in ("text", "category", "number") if role in kinds)
+    return next(role for role in ("text", "category", "number", "vector") if role in kinds)
 
 
 def _is_boolean(cells: Cells) -> bool:
@@ -52,6 +53,8 @@ def _infer(name: str, cells: Cells, is_bare: bool, is_alone: bool) -> ColumnSpec
         return ColumnSpec(name, "text")
     if is_named_as_id(name):
         return ColumnSpec(name, "id")
+    if isinstance(cells, Vectors) or (isinstance(cells, Texts) and are_spelt_vectors(cells)):
+        return ColumnSpec(name, "vector")
     if isinstance(cells, Texts) and cells.declared and not is_alone and not _is_boolean(cells):
         sizes = cells.strings.sizes()
         if sizes[sizes > 0].sum() <= _LONGEST_CATEGORY * np.count_nonzero(sizes > 0):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 #: "auto": each cell is what it looks like. "strings": the same, but none is a number or a date. "id": never counted.
 #: Any other role counts every cell as that kind alone.
-ROLES = ("auto", "strings", "text", "category", "number", "date", "counts", "id")
+ROLES = ("auto", "strings", "text", "category", "number", "date", "counts", "vector", "id")
 DECIMAL_MARKS, DATE_ORDERS = (".", ","), ("dmy", "mdy", "ymd")
 
 
@@ -33,6 +33,7 @@ class ColumnSpec:
     #: "number" or "date", in a column from format 1 that counted such cells as plain strings: $1,200 as "1200".
     respelt: str | None = None
     #: For counts: their number in a row, and the input's columns that hold them, unless the whole input does.
+    #: For vectors: their length.
     width: int = 0
     sources: tuple[str, ...] = ()
 
@@ -41,6 +42,7 @@ class ColumnSpec:
         if other == self:
             return self
         found = {name: value for name, value in vars(other).items() if getattr(self, name) is None}
+        found["width"] = self.width or other.width
         return replace(self, **found, missing=tuple(sorted({*self.missing, *other.missing})))
 
     def to_json(self) -> dict[str, Any]:

@@ -28,7 +28,7 @@ from deciban.statistics.clock import Scale
 from deciban.statistics.counts import VIEWS, Counts, Sums
 from deciban.statistics.table import ShortfallError
 
-_OF_WORDS = (*VIEWS, "texts")
+_OF_WORDS = (*VIEWS, "texts", "meaning")
 _OF_STRINGS = (*_OF_WORDS, "values", "strings", "codes")
 _UNWEIGHTED = ("strings", "figures")
 
@@ -225,9 +225,10 @@ def align_columns(first: Column, second: Column) -> tuple[Column, Column]:
     """The same column of two tallies under one role, so that their statistics can be added."""
     shapes = {(side.spec.width, side.spec.sources) for side in (first, second) if side.spec.width}
     if len(shapes) > 1:
+        is_vector = first.spec.role == "vector"
         raise InputError(
-            f"Column {quoted(first.name)} holds {first.spec.width:,} counts a row in one model, "
-            f"and {second.spec.width:,} in the other, or counts from other columns."
+            f"Column {quoted(first.name)} holds {first.spec.width:,} {'numbers' if is_vector else 'counts'} a row "
+            f"in one model, and {second.spec.width:,} in the other{'' if is_vector else ', or counts from other columns'}."
         )
     for role in (first.spec.role, second.spec.role)[:: 1 if first.seen.filled else -1]:
         ours, theirs = first.cast(role), second.cast(role)

@@ -24,7 +24,7 @@ from deciban.kernels.joint.combinations import Digits
 from deciban.statistics.axes import MOST_STRINGS, UNKNOWN, Axis, Slots, has_prose
 
 #: The roles of the columns that take no part.
-UNSUITED = ("id", "text", "counts")
+UNSUITED = ("id", "text", "counts", "vector")
 #: At most so many columns take part.
 MOST_COLUMNS = 64
 #: The pairs and conjunctions that are drawn. Late columns may bring as many again.

@@ -1,5 +1,5 @@
-"""Likelihoods that read several columns at once. Importing one registers it."""
+"""Likelihoods that read several columns, or the places of a vector, at once. Importing one registers it."""
 
-from deciban.likelihoods.joint import combinations, gaussian
+from deciban.likelihoods.joint import combinations, gaussian, vectors
 
-__all__ = ["combinations", "gaussian"]
+__all__ = ["combinations", "gaussian", "vectors"]

@@ -1,0 +1,174 @@
+"""`Encoder`: a sentence encoder as a model knows it, with a memory of the vectors that it has lately given."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from deciban.data.arrays import Keys, Positions
+from deciban.data.batch import Batch
+from deciban.data.cells import Cells, Texts
+from deciban.data.conversion import cells_of
+from deciban.data.mixed import select_words
+from deciban.data.vectors import Vectors
+from deciban.display import quoted
+from deciban.encoders import files
+from deciban.encoders.network import Network, Singles
+from deciban.errors import InputError, InputTypeError
+from deciban.kernels import strings
+from deciban.kernels.counting import numbered
+from deciban.schema.settings import Settings
+
+#: The bytes of vectors that a process keeps for each encoder, unless it is asked to keep more.
+MEMORY = 64 << 20
+
+
+class _Memory:
+    """The latest vectors, under the hashes of their texts. The oldest makes way for a new one."""
+
+    def __init__(self, width: int) -> None:
+        self._vectors = np.empty((max(MEMORY // (4 * width), 1), width), np.float32)
+        self._places: dict[int, int] = {}
+        #: The key at each place that has been filled.
+        self._keys: list[int] = []
+        self._next = 0
+        self._lock = threading.Lock()
+
+    def recall(self, keys: Keys) -> tuple[Singles, Positions]:
+        """The vectors of these keys, and which of them are still to be filled in."""
+        with self._lock:
+            places = np.array([self._places.get(key, -1) for key in keys.tolist()], np.int64)
+            return self._vectors[places], np.flatnonzero(places < 0)
+
+    def keep(self, keys: Keys, vectors: Singles) -> None:
+        with self._lock:
+            for key, vector in zip(keys.tolist(), vectors, strict=True):
+                if key in self._places:
+                    continue
+                place = self._next % len(self._vectors)
+                if place < len(self._keys):
+                    del self._places[self._keys[place]]
+                self._keys[place : place + 1] = [key]
+                self._vectors[place], self._places[key], self._next = vector, place, place + 1
+
+    def grow(self, more: int) -> None:
+        with self._lock:
+            grown = np.empty((len(self._vectors) + more, self._vectors.shape[1]), np.float32)
+            self._next = len(self._keys)
+            grown[: self._next] = self._vectors[: self._next]
+            self._vectors = grown
+
+
+@lru_cache(maxsize=2)
+def _load(found: files.Files, checksum: str) -> tuple[Network, _Memory]:
+    network = Network(found)
+    return network, _Memory(network.width)
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """A sentence encoder, which turns each text into a vector of its meaning.
+
+    `Classifier(encoder=...)` needs only the name. Use this class to get the vectors themselves, or to encode a
+    pile of texts once. All classifiers of a process that have the same encoder share its latest vectors.
+
+    Attributes
+    ----------
+    name : str
+        A name on the model hub, or a folder.
+    revision : str or None
+        The commit on the hub.
+    checksum : str
+        The SHA-256 of its network and its tokeniser, end to end.
+
+    Examples
+    --------
+    >>> encoder = Encoder.fetch("Xenova/all-MiniLM-L6-v2")  # doctest: +SKIP
+    >>> encoder.encode(["My parcel is late"]).shape  # doctest: +SKIP
+    (1, 384)
+    """
+
+    name: str
+    revision: str | None
+    checksum: str
+
+    @staticmethod
+    def fetch(name: str | os.PathLike[str]) -> Encoder:
+        """The encoder in a folder, or on the hub as OWNER/NAME or OWNER/NAME@REVISION. It is downloaded once."""
+        found, revision = files.fetch(name := os.fspath(name))
+        return Encoder(name if revision else os.path.abspath(name), revision, found.find_checksum())
+
+    @staticmethod
+    def of(settings: Settings) -> Encoder | None:
+        """The encoder of a model with these settings, if it has one."""
+        if settings.encoder is None or settings.encoder_checksum is None:
+            return None
+        return Encoder(settings.encoder, settings.encoder_revision, settings.encoder_checksum)
+
+    @cached_property
+    def _loaded(self) -> tuple[Network, _Memory]:
+        return _load(files.locate(self.name, self.revision, self.checksum), self.checksum)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Encoder, (self.name, self.revision, self.checksum)
+
+    def load(self) -> Network:
+        """Read its files now, and not at their first use. Raises `FileError` if they are missing or changed."""
+        return self._loaded[0]
+
+    def encode(self, texts: Iterable[str | None], n_jobs: int | None = -1, keep: bool = False) -> Singles:
+        """The vectors of some texts as [texts, width]: of length 1, or all NaN for an empty text.
+
+        With `keep`, the process's memory of vectors first grows by as many, so that classifiers find them all there.
+        """
+        if isinstance(texts, str) or not isinstance(cells := cells_of(list(texts), "text"), Texts):
+            raise InputTypeError(f"encode takes a sequence of strings; got {quoted(texts)}.")
+        if keep:
+            self._loaded[1].grow(len(cells))
+        found = self.encode_cells(cells, n_jobs)
+        vectors = found.to_array().astype(np.float32, copy=False)
+        vectors[found.missing()] = np.nan
+        return vectors
+
+    def encode_cells(self, cells: Cells, threads: int | None) -> Vectors:
+        """Each distinct text is encoded once. A cell that has no text is a gap."""
+        (network, memory), texts = self._loaded, select_texts(cells)
+        given = np.flatnonzero(~texts.missing())
+        firsts, places = numbered(keys := texts.hashes()[given])
+        vectors, unknown = memory.recall(keys[firsts])
+        new = [texts.strings[row] or "" for row in given[firsts[unknown]].tolist()]
+        vectors[unknown] = network.encode(new, threads)
+        if not np.isfinite(vectors[unknown]).all():
+            raise InputError(f"The encoder '{self.name}' gave a vector that is not finite.")
+        memory.keep(keys[firsts[unknown]], vectors[unknown])
+        which = np.full(len(texts), -1)
+        which[given] = places
+        return Vectors(vectors, which)
+
+    def encode_column(self, batch: Batch, column: str, threads: int | None) -> Vectors:
+        """The batch keeps the vectors, and so do any rows that are taken from it."""
+        if column not in batch.vectors:
+            batch.vectors[column] = self.encode_cells(batch.columns[column], threads)
+        return batch.vectors[column]
+
+
+def pin_encoder(settings: Settings) -> Settings:
+    """The settings of a new model, with the revision and the checksum of any encoder that they name."""
+    if settings.encoder is None or settings.encoder_checksum is not None:
+        return settings
+    found = Encoder.fetch(settings.encoder)
+    return replace(settings, encoder_revision=found.revision, encoder_checksum=found.checksum)
+
+
+def select_texts(cells: Cells) -> Texts:
+    """What the encoder reads of each cell. A user's own tokens are joined with spaces."""
+    if isinstance(words := select_words(cells), Texts):
+        return words
+    ends = words.offsets.tolist()
+    rows = (range(ends[row], ends[row + 1]) for row in range(len(words)))
+    return Texts(strings.from_objects([" ".join(words.strings[at] or "" for at in row) for row in rows]))
