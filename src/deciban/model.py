@@ -12,6 +12,7 @@ import numpy as np
 from deciban.data.conversion import spelled
 from deciban.data.labels import Label, as_label, check_one_type, codes_in, is_missing
 from deciban.display import quoted
+from deciban.encoders.encoder import pin_encoder
 from deciban.errors import InputError
 from deciban.likelihoods.registry import SUITS, check_names, make_plain
 from deciban.origin import Origin
@@ -53,7 +54,7 @@ class Model(Inspecting):
 
     def __init__(self, settings: Settings | None = None, threads: int | None = -1) -> None:
         check_names(settings := settings or Settings())
-        super().__init__(Tally(), settings, Weights(), threads)
+        super().__init__(Tally(), pin_encoder(settings), Weights(), threads)
         #: The classes that were announced and have no rows yet, and the input's columns in their first order.
         self.coming_classes: tuple[Label, ...] = ()
         self.input_order: tuple[str, ...] = ()

@@ -34,6 +34,7 @@ _SETTINGS = (
     "half_life",
     "time",
     "class_weight",
+    "encoder",
 )
 # Updates of one classifier take turns. The locks are kept apart, since neither a copy nor a fork may inherit one.
 _TURNS: WeakKeyDictionary[Estimator, threading.RLock] = WeakKeyDictionary()
@@ -61,7 +62,7 @@ def _input_names(model: Model) -> list[str]:
 
 def _following(model: Model, settings: Settings) -> Model:
     """A copy of the model under parameters that `set_params` may have changed since it began."""
-    for name in ("plain", "likelihood", "ignore", "ngrams", "interactions", "half_life", "time"):
+    for name in ("plain", "likelihood", "ignore", "ngrams", "interactions", "half_life", "time", "encoder"):
         if getattr(settings, name) != getattr(model.settings, name):
             raise InputError(f"{name} has changed since the first rows were learnt. Use fit to start again.")
     model = model.copy()
@@ -88,6 +89,7 @@ class Estimator(BaseEstimator):
         half_life: float | None = None,
         time: str | None = None,
         class_weight: Mapping[Label, float] | str | None = None,
+        encoder: str | os.PathLike[str] | None = None,
     ) -> None:
         self.plain = plain
         self.likelihood = likelihood
@@ -100,6 +102,7 @@ class Estimator(BaseEstimator):
         self.half_life = half_life
         self.time = time
         self.class_weight = class_weight
+        self.encoder = encoder
 
     def _set_from(self, settings: Settings) -> Self:
         for name in _SETTINGS:

@@ -37,7 +37,9 @@ class Files(NamedTuple):
             stamps = tuple((s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, self))
             return _digest(self, stamps)
         except OSError as error:
-            raise FileError(f"The encoder's file {error.filename} cannot be read: {error.strerror}.") from None
+            raise FileError(
+                f"The encoder's file {error.filename} cannot be read: {error.strerror}."
+            ) from None
 
 
 @lru_cache(maxsize=16)

@@ -100,7 +100,9 @@ class Network:
             lengths, batches = np.array([*map(len, tokens.values())]), []
             for length in np.unique(lengths).tolist():
                 alike = start + np.flatnonzero(lengths == length)
-                batches += np.array_split(alike, min(len(alike) * length // self._batch_tokens + 1, len(alike)))
+                batches += np.array_split(
+                    alike, min(len(alike) * length // self._batch_tokens + 1, len(alike))
+                )
             # Short and long texts come mixed, so that the share that is done tells the time that is left.
             mapped(fill, [batches[at] for at in np.random.default_rng(0).permutation(len(batches))], threads)
         return vectors

@@ -32,6 +32,7 @@ _USUAL = {
     "counts": ("binarized", "multinomial"),
     "category": ("categorical", "categorical"),
     "date": ("categorical", "categorical"),
+    "vector": ("discriminant", "discriminant"),
 }
 
 
@@ -170,7 +171,14 @@ def make_plain(tally: Tally, settings: Settings, for_text: str | None) -> tuple[
         chosen = _USUAL[kind][True] if not settings.plain and chosen == _USUAL[kind][False] else chosen
         named[name] = for_text if for_text and kind == "text" else chosen
     if not settings.plain:
-        tally = tally.map_columns(lambda column: column.without(*VIEWS[1:], "bins")).without_joint()
+        tally = tally.map_columns(
+            lambda column: column.without(*VIEWS[1:], "bins", "meaning")
+        ).without_joint()
     return tally, replace(
-        settings, plain=True, likelihood=named, ngrams=settings.ngrams if settings.plain else None, fixed=None
+        settings,
+        plain=True,
+        encoder=None,
+        likelihood=named,
+        ngrams=settings.ngrams if settings.plain else None,
+        fixed=None,
     )

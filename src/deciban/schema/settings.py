@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -59,6 +61,20 @@ def _class_weights(given: Any) -> dict[Label, float] | str:
     return {as_label(label): float(weight) for label, weight in given.items()}
 
 
+def _name_encoder(settings: Settings) -> str:
+    """A folder goes by its whole path, so that the model finds it from anywhere."""
+    name = os.fspath(settings.encoder) if isinstance(settings.encoder, os.PathLike) else settings.encoder
+    if not isinstance(name, str) or not name:
+        raise InputError(f"encoder must be a name on the model hub, or a folder; got {quoted(name)}.")
+    if not settings.fits_weights:
+        raise InputError("An encoder's evidence needs fitted weights, so it cannot be used in plain mode.")
+    if not all(
+        re.fullmatch("[0-9a-f]*", pin or "") for pin in (settings.encoder_revision, settings.encoder_checksum)
+    ):
+        raise InputError("An encoder's revision and checksum are hexadecimal.")
+    return os.path.abspath(name) if settings.encoder_checksum is None and os.path.isdir(name) else name
+
+
 @dataclass(frozen=True)
 class Settings:
     """The parameters of `deciban.Classifier`, checked, and some more for front ends."""
@@ -70,6 +86,10 @@ class Settings:
     priors: Mapping[Label, float] | str | None = None
     ngrams: int | None = None
     interactions: bool = True
+    encoder: Any = None
+    #: The encoder's commit on the hub, and the checksum of its files. A new model fills these in.
+    encoder_revision: str | None = None
+    encoder_checksum: str | None = None
     #: Whether the default mode counts character n-grams, and pairs across a gap, in short texts.
     characters: bool = True
     #: {text column: weight}. Such a model fits nothing: it scores each column by its strong evidence alone.
@@ -123,6 +143,11 @@ class Settings:
                     f"ngrams must be a whole number from 1 to {LONGEST_NGRAMS}; got {quoted(self.ngrams)}."
                 )
             put("ngrams", int(self.ngrams))
+        if self.encoder is None:
+            put("encoder_revision", None)
+            put("encoder_checksum", None)
+        else:
+            put("encoder", _name_encoder(self))
         if not all(isinstance(name, str | None) for name in (self.label_column, self.id_column)):
             raise InputError("The name of a column must be a string.")
         if self.fixed is not None:

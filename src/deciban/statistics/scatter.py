@@ -66,7 +66,9 @@ class PooledScatter:
         scatter = _sum_products(apart, ours.rows * share)
         scatter += ours.scatter
         scatter += theirs.scatter
-        return PooledScatter(rows, ours.means + share[:, None] * apart, scatter, ours.dropped + theirs.dropped)
+        return PooledScatter(
+            rows, ours.means + share[:, None] * apart, scatter, ours.dropped + theirs.dropped
+        )
 
     def minus(self, other: PooledScatter) -> PooledScatter:
         if not other.width:
@@ -105,11 +107,18 @@ class PooledScatter:
 
     def to_arrays(self) -> Arrays:
         triangle = self.scatter[_mark_triangle(self.width)]
-        return {"rows": self.rows, "means": self.means, "scatter": triangle, "dropped": np.array([self.dropped])}
+        return {
+            "rows": self.rows,
+            "means": self.means,
+            "scatter": triangle,
+            "dropped": np.array([self.dropped]),
+        }
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, classes: int) -> PooledScatter:
-        rows, means, triangle, dropped = parts = [arrays[name] for name in ("rows", "means", "scatter", "dropped")]
+        rows, means, triangle, dropped = parts = [
+            arrays[name] for name in ("rows", "means", "scatter", "dropped")
+        ]
         width = means.shape[1]
         shapes = [(len(rows),), (len(rows), width), (width * (width + 1) // 2,), (1,)]
         if not (

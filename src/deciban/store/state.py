@@ -32,6 +32,7 @@ from deciban.statistics.counts import Counts, Labelled, Storage, Sums
 from deciban.statistics.moments import Moments
 from deciban.statistics.plan import Plan
 from deciban.statistics.products import Products
+from deciban.statistics.scatter import PooledScatter
 from deciban.statistics.sketch import Sketch
 from deciban.statistics.table import Names, Table
 from deciban.statistics.tally import Tally
@@ -204,6 +205,8 @@ def _shape(statistic: Any) -> tuple[type, int]:
         return Moments, statistic.shape[1]
     if isinstance(statistic, CodeSketch):
         return CodeSketch, 0
+    if isinstance(statistic, PooledScatter):
+        return PooledScatter, 0
     return type(statistic), (statistic.recent if isinstance(statistic, Counts) else statistic.table).width
 
 
@@ -217,6 +220,12 @@ def _check_statistics(tally: Tally, settings: Settings) -> None:
     expected: dict[tuple[type, bool], dict[str, Any]] = {}
     for name, column in tally.columns.items():
         _require(_shape(column.statistics["cells"]) == (Sums, 1) and len(column.cells) == 7, "column")
+        if "meaning" in column.statistics:
+            _require(
+                settings.encoder and _shape(column.statistics["meaning"]) == (PooledScatter, 0), "column"
+            )
+        if column.spec.role == "vector":
+            _require(column.statistics["vectors"].width in (0, column.spec.width), "column")
         for kind in list_kinds_to_count(column.spec, column.seen):
             likelihood = choose_likelihood(name, kind, settings)
             if (sort := (likelihood, kind == "counts")) not in expected:
@@ -261,6 +270,8 @@ def _model_from(
         if isinstance(settings.get(name), list):
             settings[name] = dict(settings[name])
     model = make_model(Settings(**settings), threads)
+    # Without a checksum the name would be taken for a user's, and fetched.
+    _require(model.settings.encoder is None or model.settings.encoder_checksum, "encoder")
     clock = Clock.from_json(header["clock"]) if header.get("clock") else None
     _require(
         clock.half_life == model.settings.half_life if clock else not (labels and model.settings.half_life),

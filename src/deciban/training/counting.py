@@ -15,6 +15,7 @@ from deciban.data.cells import CODE, DATE, MISSING, NUMBER, STRING, Cells, Token
 from deciban.data.labels import Label
 from deciban.data.mixed import Mixed
 from deciban.data.parallel import LEAST_WORK, mapped, shares, thread_count
+from deciban.encoders.encoder import Encoder
 from deciban.likelihoods.base import select_cells
 from deciban.likelihoods.registry import choose_likelihood, list_kinds_to_count
 from deciban.schema.settings import Settings
@@ -26,6 +27,7 @@ from deciban.statistics.combinations import Combinations
 from deciban.statistics.counts import Labelled, Sums
 from deciban.statistics.plan import UNSUITED
 from deciban.statistics.products import Products
+from deciban.statistics.scatter import PooledScatter
 from deciban.statistics.table import Table
 from deciban.statistics.tally import Tally
 
@@ -145,7 +147,7 @@ def count_rows(
     threads: int | None,
 ) -> Tally:
     """A tally of these rows alone."""
-    threads = threads_for(rows.batch, len(labels), threads)
+    allowed, threads = threads, threads_for(rows.batch, len(labels), threads)
     jobs = _plan_jobs(rows, len(labels), threads)
     with refusing_long_texts():
         found = mapped(
@@ -161,7 +163,20 @@ def count_rows(
     parts += [Tally(labels, columns=layer) for layer in layers[1:]]
     while len(parts) > 1:
         parts.append(parts.pop(0).plus(parts.pop(0), threads, flat=True))
+    if encoder := Encoder.of(settings):
+        return parts[0].map_columns(lambda own: _count_meaning(own, rows, len(labels), encoder, allowed))
     return parts[0]
+
+
+def _count_meaning(
+    column: Column, rows: Examples, classes: int, encoder: Encoder, threads: int | None
+) -> Column:
+    """A column's counts with the vectors of its strings, wherever those are counted as words."""
+    if "text" not in list_kinds_to_count(column.spec, column.seen):
+        return column
+    vectors = encoder.encode_column(rows.batch, column.name, threads)
+    meaning = PooledScatter.of(vectors, Labelled(rows.codes, rows.weights, classes))
+    return Column(column.spec, {**column.statistics, "meaning": meaning})
 
 
 def count_joint(

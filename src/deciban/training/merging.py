@@ -18,6 +18,10 @@ def _conflict(what: str, first: object, second: object) -> InputError:
     )
 
 
+def _describe_encoder(settings: Settings) -> str | None:
+    return settings.encoder_checksum and f"{settings.encoder_checksum[:8]}, {settings.encoder}"
+
+
 def merge_settings(first: Settings, ours: Tally, second: Settings, theirs: Tally) -> Settings:
     """Settings under which each side's columns are read as before, or an error that names the conflict."""
     if first is second or not theirs.labels or not ours.labels:
@@ -38,6 +42,8 @@ def merge_settings(first: Settings, ours: Tally, second: Settings, theirs: Tally
     }.items():
         if getattr(first, attribute) != getattr(second, attribute):
             raise _conflict(name, getattr(first, attribute), getattr(second, attribute))
+    if first.encoder_checksum != second.encoder_checksum:
+        raise _conflict("the encoder", *map(_describe_encoder, (first, second)))
     for name, attribute in {"ngrams": "longest_run", "characters": "characters"}.items():
         if texts and getattr(first, attribute) != getattr(second, attribute):
             raise _conflict(name, getattr(first, attribute), getattr(second, attribute))

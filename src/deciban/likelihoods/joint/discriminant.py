@@ -10,13 +10,10 @@ from the centre is known, so a score splits exactly among any parts that add up 
 from __future__ import annotations
 
 import math
-from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from deciban.data.arrays import Codes, Floats
-from deciban.likelihoods.base import Held
+from deciban.data.arrays import Floats
 from deciban.statistics.scatter import PooledScatter
 
 P = dict(k=1.0, diag=1, bias=1.0, trail=0, cs=1.0, w0=0.1, w1=0.5, ds=0, rel=0, mu=0)
@@ -42,14 +39,14 @@ class Discriminant:
         variances = scatter.diagonal().clip(0) / self._everyone + shares @ self._means**2
         # A place that varies by no more than rounding does must not be magnified.
         variances += 1e-12 * (variances.mean() + self.centre**2) + 1e-100
-        self._extra = width * variances*P['k']
+        self._extra = width * variances * P["k"]
         scatter[np.diag_indices(width)] += self._extra
         self._whitener = _invert_root(scatter, self._extra)
         self._white_means = self._means @ self._whitener
         self._directions = self._white_means @ self._whitener.T
         self._squares = np.einsum("ij,ij->i", self._white_means, self._white_means)
         #: Each class's mean is drawn to the centre by so many rows: their noise over the classes' differences.
-        self._pull = P['bias']*width / max((self._everyone + width) * shares @ self._squares, 1e-100)+1e-9
+        self._pull = P["bias"] * width / max((self._everyone + width) * shares @ self._squares, 1e-100) + 1e-9
 
     def _trust(self, rows: Floats) -> Floats:
         return rows / (rows + self._pull)
@@ -64,7 +61,12 @@ class Discriminant:
         if held is None:
             trust = self._trust(self._rows)
             d = self._everyone * trust * (points @ self._directions.T - 0.5 * trust * self._squares)
-            c = points @ self._means.T / np.sqrt(self._lengths + _TINY) * self._find_cosine_scales(points)[:, None]
+            c = (
+                points
+                @ self._means.T
+                / np.sqrt(self._lengths + _TINY)
+                * self._find_cosine_scales(points)[:, None]
+            )
         else:
             d, c = self._leave_out(points, held)
         if P["rel"]:
@@ -89,7 +91,11 @@ class Discriminant:
         taken, offsets = copies * (1 + away), points - self._means[held.codes]
         kept = 1 - taken * (xx[:, 0] - 2 * xm[own] + self._squares[held.codes])
         kept = np.maximum(kept, 1 / (1 + taken * (offsets**2 @ (1 / self._extra))))
-        d = -0.5 * np.maximum(self._everyone - copies, 0)[:, None] * (squares + inner**2 * (taken / kept)[:, None])
+        d = (
+            -0.5
+            * np.maximum(self._everyone - copies, 0)[:, None]
+            * (squares + inner**2 * (taken / kept)[:, None])
+        )
         d -= d.max(1, keepdims=True)
 
         xx, xm = np.einsum("ij,ij->i", points, points)[:, None], points @ self._means.T

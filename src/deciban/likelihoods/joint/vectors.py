@@ -3,17 +3,12 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from deciban.data.arrays import Codes, Floats, Mask, Positions
-from deciban.data.batch import Batch
-from deciban.data.vectors import Vectors
 from deciban.encoders.encoder import Encoder
-from deciban.likelihoods.base import Held, Likelihood, Scores, Supplement, Working
-from deciban.likelihoods.joint.discriminant import P, Discriminant
+from deciban.likelihoods.base import Likelihood, Scores, Supplement
+from deciban.likelihoods.joint.discriminant import Discriminant, P
 from deciban.likelihoods.registry import register, register_supplement
 from deciban.statistics.scatter import PooledScatter
 
@@ -38,13 +33,17 @@ class VectorGaussian(Likelihood):
     def explain(self, cells): ...
 
     def _both(self, cells, held):
-        return np.stack(self._d.score(cells.to_array().astype(float), held), 2) * ~cells.missing()[:, None, None]
+        return (
+            np.stack(self._d.score(cells.to_array().astype(float), held), 2) * ~cells.missing()[:, None, None]
+        )
 
     def weighted(self, cells, weights, held=None):
         return Scores(self._both(cells, held) @ weights, ~cells.missing())
 
     def channels(self, cells, held, candidates):
-        return np.take_along_axis(self._both(cells, held), candidates[:, :, None], 1).astype(np.float32), ~cells.missing()
+        return np.take_along_axis(self._both(cells, held), candidates[:, :, None], 1).astype(
+            np.float32
+        ), ~cells.missing()
 
 
 @register_supplement
