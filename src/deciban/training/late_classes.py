@@ -22,11 +22,17 @@ FIRMNESS, BIAS_FIRMNESS = 0.5, 20.0
 #: gets HANDICAP x log(1 + GROWN / (n + 3)) among 10 classes of 15-word texts, and more among more or longer.
 HANDICAP, GROWN = 1.75, 300
 GUIDING_ROWS = 40
+#: The rows for each class from which a class can be late at all, and in full.
+YOUNG, MATURE = 6, 12
 
 
-def find_lateness(mass: Floats, priors: Floats) -> Floats:
-    """From 1 for a class that the loss has never met, to 0 if it has half of its due share there."""
-    return np.clip(1 - 2 * mass / mass.sum() / priors, 0, 1)
+def find_lateness(mass: Floats, priors: Floats, rows: float) -> Floats:
+    """From 1 for a class that the loss has never met, to 0 if it has half of its due share there.
+
+    While the model's earlier `rows` are only a few for each class, all classes are small and none is late.
+    """
+    maturity = np.interp(rows / len(priors), (YOUNG, MATURE), (0, 1))
+    return maturity * np.clip(1 - 2 * mass / mass.sum() / priors, 0, 1)
 
 
 def _list_texts(scorer: Scorer) -> list[Likelihood]:

@@ -182,7 +182,7 @@ def _fit(
     if weights.fitted:
         balance = balance * earlier.curvature.diagonal()[layout.width :].all()
         fair = problem._replace(row_weights=problem.row_weights * usable)
-        late = late_classes.find_lateness(weights.mass_for(classes), priors)
+        late = late_classes.find_lateness(weights.mass_for(classes), priors, rows_before / weights.copies)
         earlier = late_classes.hold(earlier, scorer, layout, fair, late)
         # That a late class's rows are mistaken is no sign that they were picked.
         fair = fair._replace(row_weights=fair.row_weights * (late[codes] == 0))
@@ -215,7 +215,9 @@ def _fit(
     if (limit := fairness.find_fair_limit(weights.sketch)) is None:
         accuracy = measure_accuracy(scorer, problem, known, loss.point, tested)
     else:
-        accuracy = fairness.expect_accuracy(problem, known, loss.point, tested * (rows.hashes < limit))
+        # Weights that a few new rows have just drawn their way would flatter them.
+        point = fade * earlier.point + (1 - fade) * loss.point
+        accuracy = fairness.expect_accuracy(problem, known, point, tested * (rows.hashes < limit))
     accuracy = accuracy.copied_by(find_share_copied(rows, amounts)).plus(weights.accuracy, fade)
     weights = replace(weights, mass=mass, balance=balance, influence=influence, accuracy=accuracy)
     return _adopt(weights, layout, loss)
