@@ -1,5 +1,6 @@
 """Where the tests find their data and programs, and what they do when one is absent."""
 
+import functools
 import importlib
 import os
 import shutil
@@ -12,6 +13,7 @@ CASES = ROOT / "tests" / "cases"
 DATA = Path(os.environ.get("DECIBAN_DATA", ROOT.parent / "shared" / "data"))
 #: The public tables whose columns matter in combination.
 INTERACTING = ("chess", "magic", "penbased", "phoneme", "satimage")
+ENCODER = "Xenova/all-MiniLM-L6-v2"
 
 
 def unavailable(reason):
@@ -33,6 +35,23 @@ def program(name):
     if path is None:
         unavailable(f"{name} is not installed")
     return path
+
+
+@functools.cache
+def _fetch_encoder():
+    import deciban
+
+    try:
+        return deciban.Encoder.fetch(ENCODER)
+    except deciban.DecibanError as error:
+        return error
+
+
+def encoder():
+    """The sentence encoder for tests, which is downloaded once."""
+    if isinstance(found := _fetch_encoder(), Exception):
+        unavailable(f"the encoder needs the network and the embed extra: {found}")
+    return found
 
 
 def text_set(name, part):

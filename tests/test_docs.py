@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from tests.support import ROOT, program
+from tests.support import ENCODER, ROOT, encoder, program
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*.md")])
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
@@ -50,7 +50,13 @@ def scratch(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=name)
-def test_examples_run(page, scratch):
+def test_examples_run(page, request, monkeypatch):
+    if any(ENCODER in code for _, _, code in examples(page)):
+        encoder()
+        from huggingface_hub.constants import HF_HUB_CACHE
+
+        monkeypatch.setenv("HF_HUB_CACHE", HF_HUB_CACHE)  # The scratch home would need a download of its own.
+    request.getfixturevalue("scratch")
     namespace = {"__name__": "__main__"}
     for language, line, code in examples(page):
         if language == "python":

@@ -14,6 +14,8 @@ from deciban.version import __version__ as __version__
 if TYPE_CHECKING:
     from deciban.classifier import Classifier, load
     from deciban.classifier.tagger import Tagger
+    from deciban.encoders.encoder import Encoder
+    from deciban.encoders.progress import watch_encoding
     from deciban.labelling import Labeller
     from deciban.readers.whole import read
     from deciban.scoring.bayes import posterior
@@ -27,6 +29,7 @@ __all__ = [
     "DataWarning",
     "DecibanError",
     "Decision",
+    "Encoder",
     "Explanation",
     "Labeller",
     "TagDecision",
@@ -36,11 +39,13 @@ __all__ = [
     "open",
     "posterior",
     "read",
+    "watch_encoding",
 ]
 
 _HOMES = {
     "Classifier": "classifier",
     "Decision": "scoring.decisions",
+    "Encoder": "encoders.encoder",
     "Explanation": "scoring.explanation",
     "Labeller": "labelling",
     "TagDecision": "tagging.decisions",
@@ -50,6 +55,7 @@ _HOMES = {
     "open": "stored",
     "posterior": "scoring.bayes",
     "read": "readers.whole",
+    "watch_encoding": "encoders.progress",
 }
 
 

@@ -255,6 +255,8 @@ def likelihoods(
         (column,) = kinds
     if column is None or column not in kinds:
         raise InputError(f"Name one of the model's columns: {', '.join(map(repr, kinds))}.")
+    if kinds[column] == "vector":
+        raise InputError(f"Column {column!r} holds vectors, whose likelihoods cannot be drawn.")
     rows = model.class_rows
     wanted = classes or sorted(rows, key=lambda label: -rows[label])[: len(COLOURS)]
     shown = sorted(place_of(label, model.classes, "classes") for label in wanted)

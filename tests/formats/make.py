@@ -55,6 +55,8 @@ def _cases():
     yield "no-interactions", {"interactions": False}, loans, repaid, None
     dated = [{**row, "on": f"2024-{1 + n // 5:02}-{28 - n % 5}"} for n, row in enumerate(loans)]
     yield "half-life", {"half_life": 90, "time": "on", "class_weight": "balanced"}, dated, repaid, None
+    points = np.round(np.random.default_rng(1).normal(kinds[:, None], 1, (40, 4)), 3).tolist()
+    yield "vectors", {}, [{"point": point} for point in points], kinds.tolist(), None
     yield "default-counts", {"likelihood": "binarized"}, counts, kinds.tolist(), None
     yield "plain-counts", {"plain": True, "likelihood": "multinomial"}, counts, kinds.tolist(), weights[:40]
     for name in ("multinomial", "binarized", "bernoulli", "complement", "complement_normalised"):

@@ -28,9 +28,9 @@ class Classifier(ClassifierMixin, Learning, Answering):
     - a NumPy array, whose columns are named "0", "1" and so on;
     - a SciPy sparse matrix: one column of counts.
 
-    A cell is a number, a date, a boolean, a string or None. A string such as "12" or "2024-01-31" is read as the
-    number or date that it spells. Labels are strings, numbers or booleans. Bad input raises a `DecibanError`, and
-    then nothing has changed.
+    A cell is a number, a date, a boolean, a string, a vector (a list of numbers) or None. A string such as "12" or
+    "2024-01-31" is read as the number or date that it spells. Labels are strings, numbers or booleans. Bad input
+    raises a `DecibanError`, and then nothing has changed.
 
     Parameters
     ----------
@@ -59,6 +59,9 @@ class Classifier(ClassifierMixin, Learning, Answering):
     class_weight : dict or "balanced", default=None
         {class: weight}, where a class that is left out has 1: the answers are as if its rows came so many times as
         often. "balanced" makes all classes equally likely, unless `priors` are given.
+    encoder : str or path, default=None
+        Also weigh the meaning of texts, by this sentence encoder: a folder, or a name on the model hub such as
+        "Xenova/all-MiniLM-L6-v2", which the first `fit` downloads. It needs the `embed` extra.
 
     Attributes
     ----------

@@ -232,7 +232,8 @@ class Estimator(BaseEstimator):
     def n_features_in_(self) -> int:
         """int: the number of columns of `X`, ignored ones included."""
         with self._reading() as model:
-            widths = [spec.width for spec in model.schema.specs.values() if not spec.sources]
+            specs = model.schema.specs.values()
+            widths = [spec.width for spec in specs if spec.role == "counts" and not spec.sources]
             return len(_input_names(model)) + sum(width - 1 for width in widths if width)
 
     @property

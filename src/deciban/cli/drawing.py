@@ -39,6 +39,11 @@ def draw(explanation: Explanation, limit: int | None = STEPS, columns: bool | No
     steps = [Step("prior", explanation.prior, True), *_list_steps(explanation, limit, columns)]
     console.say()
     _show_chart(steps, str(explanation.label), str(explanation.against))
+    if explanation.meaning is not None:
+        console.say()
+        console.say(
+            f"Of which, from meaning: {decibans(explanation.meaning)} decibans, shared among the words."
+        )
     _show_combinations(explanation.combinations if limit is None else explanation.strongest_combinations)
     _show_unknown(explanation.unknown, limit)
 

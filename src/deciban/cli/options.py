@@ -270,6 +270,12 @@ _settings = together(
         default=True,
         help="Weigh each column by itself only: faster and smaller, and often less accurate.",
     ),
+    _setting(
+        "--encoder",
+        metavar="NAME",
+        help="Also weigh the meaning of texts, by a sentence encoder: a folder, or a name on the model hub such as "
+        "Xenova/all-MiniLM-L6-v2, which is downloaded once.",
+    ),
 )
 settings_options = bundle("settings", _make_settings, _settings)
 #: The same, for a model that is kept and so can age.

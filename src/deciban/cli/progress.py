@@ -5,7 +5,10 @@ from __future__ import annotations
 import sys
 import threading
 import time
+from contextlib import ExitStack
 from typing import Any
+
+from deciban.encoders.progress import watch_encoding
 
 #: Work that ends sooner than this many seconds shows nothing, and does not pay for importing rich.
 DELAY = 0.5
@@ -25,6 +28,8 @@ class Progress:
         self.total = total
         self.done = 0.0
         self.detail = ""
+        self._encoding = ""
+        self._watching = ExitStack()
         self._finished = threading.Event()
         self._thread = threading.Thread(target=self._show, daemon=True)
 
@@ -33,12 +38,17 @@ class Progress:
         if total is not None:
             self.total = total
 
+    def _note_encoding(self, done: int, total: int) -> None:
+        self._encoding = f"encoded {done:,} of {total:,} texts" if done < total else ""
+
     def __enter__(self) -> Progress:
+        self._watching.enter_context(watch_encoding(self._note_encoding))
         self._started = time.monotonic()
         self._thread.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self._watching.close()
         self._finished.set()
         self._thread.join()
 
@@ -56,7 +66,9 @@ class Progress:
     def _status(self) -> str:
         seconds = int(time.monotonic() - self._started)
         share = f"{min(self.done / self.total, 1):.0%}" if self.total else ""
-        return "  ".join(filter(None, [share, self.detail, f"{seconds // 60}:{seconds % 60:02}"]))
+        return "  ".join(
+            filter(None, [share, self.detail, self._encoding, f"{seconds // 60}:{seconds % 60:02}"])
+        )
 
     def _log(self) -> None:
         while not self._finished.wait(LOG_INTERVAL):

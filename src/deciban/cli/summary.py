@@ -66,7 +66,8 @@ def show_columns(model: Model, weights: Mapping[str, float] | None = None, limit
             rows.append([console.clip(name, 40), kind, Styled("not counted", dim=True)])
         else:
             weight = [f"{weights[name]:.2f}"] if weights and name in weights else []
-            rows.append([console.clip(name, 40), kind, str(likelihoods.get(name, "")), *weight])
+            meaning = " + meaning" if kind == "text" and model.encoder else ""
+            rows.append([console.clip(name, 40), kind, f"{likelihoods.get(name, '')}{meaning}", *weight])
     for name in model.settings.set_aside:
         role = {model.settings.id_column: "row id", model.settings.time: "time"}.get(name, "ignored")
         rows.append([console.clip(name, 40), role, Styled("not counted", dim=True)])

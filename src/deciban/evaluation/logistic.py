@@ -21,6 +21,8 @@ from deciban.evaluation.dataset import to_strings, to_timestamps
 from deciban.evaluation.folds import Fold
 from deciban.evaluation.metrics import log_losses, probability_of
 from deciban.evaluation.ranking import Floats, Ints
+from deciban.schema.parser import parse_column
+from deciban.schema.spec import ColumnSpec, Seen
 
 #: Text features times classes are held to this, commonest features first: the solver's arrays are dense.
 MOST_COEFFICIENTS = 6_000_000
@@ -97,6 +99,8 @@ class Logistic:
                 blocks.append(_one_hot(column))
             elif kind == "number":
                 blocks.append(_standardise(column, train))
+            elif kind == "vector":
+                blocks.append(_scale_vectors(column, name, train))
             elif kind == "date":
                 moments = column if pa.types.is_timestamp(column.type) else to_timestamps(column)
                 blocks += [_one_hot(part(moments)) for part in (pc.day_of_week, pc.hour, pc.month, pc.day)]
@@ -113,6 +117,14 @@ class Logistic:
             return counts[:, :0]
         counts = counts[:, np.sort(kept)]
         return TfidfTransformer(sublinear_tf=True).fit(counts[train]).transform(counts)
+
+
+def _scale_vectors(column: Any, name: str, train: Ints) -> Any:
+    """About the training rows' mean, and as long as a row of TF-IDF on average."""
+    cells: Any = parse_column(column, ColumnSpec(name, "vector"), Seen())[0]
+    values = cells.to_array()
+    values -= values[train].mean(axis=0)
+    return sparse.csr_matrix(values / (np.linalg.norm(values[train], axis=1).mean() or 1))
 
 
 def _count_ngrams(texts: list[str], analyzer: str) -> Any:

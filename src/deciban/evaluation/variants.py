@@ -45,7 +45,7 @@ class Variants:
 
     def __init__(self, dataset: Dataset, settings: Settings) -> None:
         self._dataset, self._settings = dataset, settings
-        self._cheapest = replace(settings, plain=True, ngrams=1)
+        self._cheapest = replace(settings, plain=True, ngrams=1, encoder=None)
         #: The kind of each column, as all the rows show it.
         self.kinds = fit(*dataset.rows(np.arange(len(dataset.truth))), self._cheapest).kinds()
         self._kinds_by_rows: dict[bytes, dict[str, str]] = {}
@@ -70,7 +70,8 @@ class Variants:
         named = {name: likelihoods[kind] for name, kind in kinds.items() if kind in likelihoods}
         ignore = (*self._settings.ignore, *(name for name in kinds if kinds[name] == "identifier"))
         return self.train(
-            rows, replace(self._settings, plain=True, fixed=None, likelihood=named, ignore=ignore)
+            rows,
+            replace(self._settings, plain=True, fixed=None, encoder=None, likelihood=named, ignore=ignore),
         )
 
     def _score_textbook(self, likelihoods: Mapping[str, str], fold: Fold) -> FoldResult:

@@ -128,6 +128,10 @@ class Likelihood(ABC):
     earns_weight: ClassVar[bool] = True
     #: By how many nats a unit of weight must lower the loss, before a channel that starts at zero gets any.
     doubt: ClassVar[float] = 0.0
+    #: How far a fit expects the weights to lie from their first values: for all channels, or for each.
+    spreads: ClassVar[float | tuple[float, ...]] = 1.0
+    #: Whether it reads vectors, beside which a text's words need less weight.
+    reads_vectors: ClassVar[bool] = False
     #: Whether it reads the wording of a text, which the row's near copies share.
     is_text: ClassVar[bool] = False
 
@@ -166,6 +170,9 @@ class Likelihood(ABC):
 
     def select(self, cells: Cells) -> Any:
         return select_cells(cells, self.kind)
+
+    def prepare_batch(self, batch: Batch, threads: int | None) -> None:  # noqa: B027
+        """Slow work on a whole batch that is worth threads of its own, such as encoding its texts."""
 
     def ready_for_batch(self, batch: Batch) -> Self | None:
         """`ready_for` all that it reads of a batch. None if that is nothing."""
@@ -316,6 +323,15 @@ class Supplement(Likelihood):
 
     def chance(self, cells: Any, codes: Codes) -> Floats:
         return np.ones(len(codes))
+
+    def measure_likeness(self, cells: Any, best: Codes, held: Held | None) -> Floats:
+        """For familiarity, if it `reads_vectors`: what to add to the sign of each row's words."""
+        return np.zeros(len(best))
+
+    def explain_among(self, batch: Batch, weights: Floats, words: list[Word]) -> list[Term]:
+        """Its terms for one row, shared among the words that the column's main likelihood found."""
+        terms = self.explain_weighted(found[0], weights).terms if (found := self.take_from(batch)) else []
+        return [replace(term, covers=tuple(range(len(words)))) for term in terms if term.logs.any()]
 
 
 class Joint(Supplement):

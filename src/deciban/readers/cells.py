@@ -42,6 +42,15 @@ def is_tokens(kind: pa.DataType) -> bool:
     return (pa.types.is_list(kind) or pa.types.is_large_list(kind)) and is_string(kind.value_type)
 
 
+def holds_vectors(cells: pa.Array) -> bool:
+    """Whether they are lists of floats, all equally long."""
+    kind, types = cells.type, pa.types
+    is_list = types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
+    if not (is_list and types.is_floating(kind.value_type)):
+        return False
+    return len(set(pc.unique(cells.value_lengths()).to_pylist()) - {None, 0}) == 1
+
+
 def spell_column(cells: pa.Array) -> pa.Array:
     """A column of any type as strings, each as `spell` gives it."""
     kind = cells.type

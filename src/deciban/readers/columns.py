@@ -97,6 +97,8 @@ class ColumnReader:
         kind, types, role = cells.type, pa.types, self._role
         if types.is_null(kind) or (typed.is_tokens(kind) and role != "number"):
             return cells
+        if role in ("auto", "vector") and typed.holds_vectors(cells):
+            return cells
         if types.is_dictionary(kind) and role not in ("number", "date", "text"):
             return cells
         if types.is_boolean(kind) and role in ("auto", "number"):

@@ -71,6 +71,8 @@ class Explanation(Decision):
         The same sum for people: each word or cell, with its `column`, `text`, `log_odds`, `factor` and `decibans`.
     combinations : list of Part
         What cells say together, strongest first. Each is already shared out equally among its cells' `parts`.
+    meaning : float or None
+        What an encoder's vectors add to `log_odds`. It is already shared out among the words' `parts`.
     terms : list of Term
         What each feature adds to the score of every class, with its counts.
     joint, log_priors : ndarray of shape (classes,)
@@ -96,6 +98,7 @@ class Explanation(Decision):
     joint: Floats = field(compare=False)
     log_priors: Floats = field(compare=False)
     combinations: list[Part] = field(compare=False)
+    meaning: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """As `deciban explain --json` prints it."""
@@ -105,6 +108,7 @@ class Explanation(Decision):
             "prior": self.prior,
             "unknown": self.unknown,
             "unfamiliar": self.unfamiliar,
+            **({} if self.meaning is None else {"meaning": self.meaning}),
         }
         return {**super().to_dict(), **reasons, "evidence": self.evidence}
 
@@ -136,7 +140,10 @@ class Explanation(Decision):
 
     def _notes(self) -> list[str]:
         lists = {"unknown": self.unknown, "unfamiliar": self.unfamiliar}
-        return [f"{name}: {', '.join(found[:MOST_SHOWN])}" for name, found in lists.items() if found]
+        notes = [f"{name}: {', '.join(found[:MOST_SHOWN])}" for name, found in lists.items() if found]
+        if self.meaning is not None:
+            notes.insert(0, f"of which, from meaning: {_decibans(Part('', '', self.meaning))}")
+        return notes
 
     def __repr__(self) -> str:
         lines = self._lines()
@@ -173,7 +180,9 @@ class Explanation(Decision):
             for part in self.strongest_combinations
         )
         together = together and f"<p>Of which, in combination:</p><ul>{together}</ul>"
-        unknown = "".join(f"<p>U{html.escape(printable(note[1:]))}</p>" for note in self._notes())
+        unknown = "".join(
+            f"<p>{note[0].upper()}{html.escape(printable(note[1:]))}</p>" for note in self._notes()
+        )
         headline = html.escape(printable(self._headline()))
         # The classes keep notebooks from reading dollar signs as mathematics.
         body = f"<b>{headline}</b><table>{rows}</table>{together}{unknown}"
@@ -195,18 +204,19 @@ def _work_out(scorer: Scorer, batch: Batch, likelihoods: list[Likelihood]) -> Wo
     terms: list[Term] = []
     words: list[Word] = []
     for likelihood in likelihoods:
-        if (given := likelihood.take_from(batch)) is None:
+        weights = scorer.weights[likelihood.block]
+        if isinstance(likelihood, Supplement):
+            found, own = likelihood.explain_among(batch, weights, words), list[Word]()
+        elif given := likelihood.take_from(batch):
+            found, own = likelihood.explain_weighted(given[0], weights)
+        else:
             continue
-        found, own = likelihood.explain_weighted(given[0], scorer.weights[likelihood.block])
         if sources := scorer.schema.specs[likelihood.column].sources:
             # Counts go by their numbers, but here those stand for named columns.
             named = {str(at): source for at, source in enumerate(sources)}
             found = [replace(term, feature=named.get(term.feature, term.feature)) for term in found]
             own = [word._replace(text=named[word.text]) for word in own]
-        if isinstance(likelihood, Supplement):
-            found = [replace(term, covers=tuple(range(len(words)))) for term in found if term.logs.any()]
-        else:
-            words += own
+        words += own
         terms += [_in_order(term, scorer.order) for term in found]
     return Working(terms, words)
 
@@ -310,6 +320,7 @@ def explain(
     combinations = [
         Part("", term.feature, _gap(term.logs, first, second)) for term in together if len(term.columns) > 1
     ]
+    meanings = [_gap(term.logs, first, second) for term in terms if term.view == "meaning"]
     evidence = [_describe(term, _gap(term.logs, first, second)) for term in terms]
     log_odds = None if decision.label is None else _gap(final, first, second)
     if final is not joint and log_odds is not None:
@@ -336,4 +347,5 @@ def explain(
         joint,
         starts,
         sorted(combinations, key=lambda part: -abs(part.log_odds)),
+        sum(meanings) if meanings else None,
     )

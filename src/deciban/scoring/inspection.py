@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from deciban.data.arrays import Floats, Keys
 from deciban.data.labels import Label
 from deciban.display import listed, quoted
+from deciban.encoders.encoder import Encoder
 from deciban.errors import InputError
 from deciban.kernels.alphabet import normalise
 from deciban.likelihoods.registry import build_schema, choose_name
@@ -107,6 +109,10 @@ class Inspecting(Predicting):
         return self.scorer.schema if self._is_ready() else build_schema(self.counted, self.settings)
 
     @property
+    def encoder(self) -> Encoder | None:
+        return Encoder.of(self.settings)
+
+    @property
     def is_tuned(self) -> bool:
         """Whether its weights have been fitted."""
         return self.weights.fitted
@@ -147,6 +153,7 @@ class Inspecting(Predicting):
             "label": self.settings.label_column,
             "id": self.settings.id_column,
             **self._describe_time(),
+            **({"encoder": asdict(encoder)} if (encoder := self.encoder) else {}),
         }
 
     def _describe_time(self) -> dict[str, Any]:

@@ -117,6 +117,8 @@ class Scorer:
 
     def ready_for(self, batch: Batch, joint: bool = True) -> dict[Block, Likelihood]:
         """The likelihoods of a batch's columns, with the counts that it needs in memory."""
+        for each in self.likelihoods.values():
+            each.prepare_batch(batch, self.threads)
         try:
             return {
                 block: ready

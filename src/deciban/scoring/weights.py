@@ -22,6 +22,9 @@ MOST_BIASES = 256
 #: The fit's cost is quadratic in the channels, so columns beyond this many channels share their weights.
 MOST_CHANNELS = 1536
 SHARED = "\0shared "
+#: Vectors say much of what a text's words do. Beside them, the words' weights start at this share of their usual
+#: values, and are expected to stray only so far: with few rows, a free fit of so many would drown the vectors.
+WORDS_BESIDE_VECTORS, SPREAD_BESIDE_VECTORS = 0.6, 0.25
 
 #: With fewer rows than this, nothing is fitted and no accuracy is announced.
 FEWEST_ROWS = 20
@@ -65,6 +68,7 @@ class Layout:
         self.places: dict[Block, slice] = {}
         offsets: dict[Block, int] = {}
         starts, earned, doubts = [np.empty(0)], [], list[float]()
+        spreads, has_vectors = list[float](), any(each.reads_vectors for each in likelihoods.values())
         self.width = 0
         for own, likelihood in likelihoods.items():
             block, blocks = own, likelihood.blocks
@@ -76,7 +80,9 @@ class Layout:
                 self.blocks.update(blocks)
                 offsets[block] = self.width
                 self.width += size
-                starts.append(likelihood.first_weights(True))
+                yields = has_vectors and likelihood.kind == "text" and not likelihood.reads_vectors
+                starts.append(likelihood.first_weights(True) * (WORDS_BESIDE_VECTORS if yields else 1))
+                spreads += np.full(size, SPREAD_BESIDE_VECTORS if yields else likelihood.spreads).tolist()
                 earned += [likelihood.earns_weight] * size
                 doubts += [likelihood.doubt] * size
             self.places[own] = slice(offsets[block], offsets[block] + size)
@@ -84,6 +90,8 @@ class Layout:
         self.start: Floats = np.concatenate([*starts, np.zeros(self.biases)])
         #: What a fit is drawn towards. A weight that is drawn below zero stays at zero until the rows outweigh that.
         self.centre: Floats = self.start - np.array(doubts + [0.0] * self.biases)
+        #: How firmly each weight is drawn there.
+        self.firmness: Floats = np.array(spreads + [1.0] * self.biases) ** -2
         self.bounded: Mask = np.arange(len(self.start)) < self.width
         #: The weights that are zero until some training row has shown their channel.
         self.earned: Mask = np.array(earned + [False] * self.biases, bool)

@@ -1,6 +1,6 @@
 """Fits the weights: a small convex problem, solved by Newton's method with the channels' weights kept at or above 0.
 
-    minimise   log loss of the rows  +  what earlier rows said  +  |v - start|^2 / 2
+    minimise   log loss of the rows  +  what earlier rows said  +  firmness |v - start|^2 / 2
 
 where v is the channels' weights and then any biases, and earlier rows are remembered as a quadratic.
 """
@@ -56,15 +56,16 @@ def expansion(problem: Problem, point: Floats, threads: int | None = 1) -> tuple
     return value, Quadratic(point, gradient, curvature)
 
 
-def lowest(loss: Quadratic, start: Floats, bounded: Mask) -> Floats:
-    """The minimum of the quadratic plus |v - start|^2 / 2 with v[bounded] >= 0, by block principal pivoting."""
+def lowest(loss: Quadratic, start: Floats, bounded: Mask, firmness: Floats | float = 1.0) -> Floats:
+    """The minimum of the quadratic plus the pull to `start`, with v[bounded] >= 0, by block principal pivoting."""
     point = np.where(bounded, np.maximum(start, 0), start)
     live = np.flatnonzero((loss.curvature.diagonal() > 0) | (loss.gradient != 0))
     curvature = loss.curvature[np.ix_(live, live)]
-    pull = curvature @ loss.point[live] - loss.gradient[live] + start[live]
+    firmness = np.broadcast_to(firmness, len(start))[live]
+    pull = curvature @ loss.point[live] - loss.gradient[live] + firmness * start[live]
     # The second term outweighs the rounding of a curvature that was summed in single precision.
     ridge = 1e-6 * curvature.diagonal()
-    curvature[np.diag_indices(len(live))] += 1 + ridge
+    curvature[np.diag_indices(len(live))] += firmness + ridge
     pull += ridge * loss.point[live]
     bounded = bounded[live]
     free, fewest, patience = ~bounded | (loss.point[live] > 0), len(live) + 1, 3
@@ -80,25 +81,37 @@ def lowest(loss: Quadratic, start: Floats, bounded: Mask) -> Floats:
     return point
 
 
-def fit(problem: Problem, earlier: Quadratic, start: Floats, bounded: Mask, threads: int | None) -> Quadratic:
+def fit(
+    problem: Problem,
+    earlier: Quadratic,
+    start: Floats,
+    bounded: Mask,
+    threads: int | None,
+    firmness: Floats | float = 1.0,
+) -> Quadratic:
     """The loss of the rows and the earlier ones, as a quadratic about the best weights."""
     with without_blas_threads() if _parts(problem, len(start)) > 1 else nullcontext():
-        return _descended(problem, earlier, start, bounded, threads)
+        return _descended(problem, earlier, start, bounded, threads, firmness)
 
 
 def _descended(
-    problem: Problem, earlier: Quadratic, start: Floats, bounded: Mask, threads: int | None
+    problem: Problem,
+    earlier: Quadratic,
+    start: Floats,
+    bounded: Mask,
+    threads: int | None,
+    firmness: Floats | float,
 ) -> Quadratic:
     point = earlier.point
     if len(problem.channels) >= 4000:
         # Most of the way can be found on a few of the rows.
         some = Problem._make(np.ascontiguousarray(part[::6]) for part in problem)
         point = _descended(
-            some._replace(row_weights=6 * some.row_weights), earlier, start, bounded, threads
+            some._replace(row_weights=6 * some.row_weights), earlier, start, bounded, threads, firmness
         ).point
 
     def penalty(point: Floats) -> float:
-        return 0.5 * float((point - start) @ (point - start))
+        return 0.5 * float(firmness * (point - start) @ (point - start))
 
     def total(point: Floats) -> tuple[float, Quadratic]:
         value, loss = expansion(problem, point, threads)
@@ -106,7 +119,7 @@ def _descended(
 
     value, loss = total(point)
     for _ in range(50):
-        goal = lowest(loss, start, bounded)
+        goal = lowest(loss, start, bounded, firmness)
         gain = penalty(loss.point) - penalty(goal) - loss.value(goal)
         if gain < 1e-3 + 1e-4 * problem.row_weights.sum():
             # This close, the quadratic is the loss. Rows added to earlier ones are still expanded about the

@@ -188,7 +188,7 @@ def _fit(
         fair = fair._replace(row_weights=fair.row_weights * (late[codes] == 0))
         weights = replace(weights, suspicion=fairness.suspicion_after(weights.suspicion, fair, earlier.point))
         if late[codes].any():
-            earlier = earlier.at(newton.lowest(earlier, layout.centre, layout.bounded))
+            earlier = earlier.at(newton.lowest(earlier, layout.centre, layout.bounded, layout.firmness))
             weights = _adopt(replace(weights, balance=balance), layout, earlier)
         if weights.suspicion > fairness.SUSPECT:
             influence = weights.influence.copy()
@@ -208,7 +208,9 @@ def _fit(
 
     # Evidence from smaller counts goes stale, so earlier rows fade.
     fade = (rows_before / (rows_before + (total - rows_before) * admitted.sum() / offered.sum())) ** 3
-    loss = newton.fit(problem, earlier.times(fade), layout.centre, layout.bounded, scorer.threads)
+    loss = newton.fit(
+        problem, earlier.times(fade), layout.centre, layout.bounded, scorer.threads, layout.firmness
+    )
     influence = np.where(weights.influence < 0, PICKED, fade * weights.influence)
     influence[at[at >= 0]] = influence[at[at >= 0]].clip(0) + problem.row_weights[at >= 0]
     mass, balance = fade * weights.mass_for(classes) + admitted, fade * balance + admitted
@@ -276,7 +278,9 @@ def after_forgetting(
         influence[at[at >= 0]] -= parts[at >= 0]
         balance = np.minimum(weights.balance_for(len(mass)), mass)
         weights = replace(weights, mass=mass, balance=balance, influence=influence)
-        weights = _adopt(weights, layout, loss.at(newton.lowest(loss, layout.centre, layout.bounded)))
+        weights = _adopt(
+            weights, layout, loss.at(newton.lowest(loss, layout.centre, layout.bounded, layout.firmness))
+        )
     growth = after.class_rows.sum() / before.class_rows.sum()
     return choose_smoothing(weights.without(sample.sketch), after, settings, growth)
 
@@ -356,5 +360,5 @@ def after_merging(parts: list[tuple[Weights, float]], tally: Tally, settings: Se
     return _adopt(
         choose_smoothing(merged, tally, settings, growth),
         layout,
-        loss.at(newton.lowest(loss, layout.centre, layout.bounded)),
+        loss.at(newton.lowest(loss, layout.centre, layout.bounded, layout.firmness)),
     )

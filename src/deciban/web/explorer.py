@@ -215,6 +215,8 @@ def example(request: Request, body: Turn) -> Json:
         if column["kind"] == "text":
             [features] = model.telling(4, [model.classes[at]], name).values()
             row[name] = " ".join(feature.name for feature in features)
+        elif column["kind"] == "vector":
+            row[name] = ""
         elif not column["charted"]:
             row[name] = "0:2" if column["kind"] == "counts" else 1
         elif column["kind"] != "date":

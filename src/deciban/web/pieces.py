@@ -52,8 +52,9 @@ class Piece:
     def note(self) -> str | None:
         """What a reader would otherwise find odd about its factor."""
         if not self.known and any(not share.term.columns for share in self.shares):
-            by_letters = any(share.term.view == "characters" for share in self.shares)
-            return f"new: read by its {'letters' if by_letters else 'words'}"
+            views = {share.term.view for share in self.shares}
+            ways = ["letters"] * ("characters" in views) + ["meaning"] * ("meaning" in views)
+            return f"new: read by its {' and '.join(ways) or 'words'}"
         if self.times < 2:
             return None
         term = self.only_term

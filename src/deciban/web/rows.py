@@ -19,7 +19,8 @@ from deciban.schema import names
 from deciban.web import limits
 
 _TOKENS = {"type": "array", "items": {"type": "string"}}
-_CELL = {"anyOf": [{"type": "string"}, {"type": "number"}, {"type": "boolean"}, {"type": "null"}, _TOKENS]}
+_VECTOR = {"type": "array", "items": {"type": "number"}}
+_CELL = {"anyOf": [*({"type": name} for name in ("string", "number", "boolean", "null")), _TOKENS, _VECTOR]}
 _NESTED = {"type": "object", "description": "More cells: age within user is the column user.age."}
 _ROW = {
     "description": "A text, an object of cells, or a list: tokens, or cells in the order of training.",
@@ -76,10 +77,15 @@ def check_length(row: Any, classes: int) -> None:
         raise HTTPException(413, f"This model explains rows of up to {most:,} characters. Shorten the text.")
 
 
+def _is_flat(cell: list[Any]) -> bool:
+    sorts = set(map(type, cell))
+    return sorts <= {str} or sorts <= {int, float}
+
+
 def _check_cell(cell: Any, place: str) -> None:
-    if isinstance(cell, dict) or (isinstance(cell, list) and not all(isinstance(each, str) for each in cell)):
+    if isinstance(cell, dict) or (isinstance(cell, list) and not _is_flat(cell)):
         raise InputError(
-            f"{place} is nested. A cell is a string, a number, a boolean, null or a list of tokens."
+            f"{place} is nested. A cell is a string, a number, a boolean, null, a list of tokens or a vector."
         )
     if isinstance(cell, int | float) and abs(cell) > sys.float_info.max:
         raise InputError(f"{place} is too large a number.")

@@ -30,7 +30,8 @@ class ServedModel:
         self.name = Path(path).name
         self.allow_learn = allow_learn
         self.file = ModelFile(path)
-        self.file.snapshot()
+        if encoder := self.file.snapshot().encoder:
+            encoder.load()  # A missing one is better found now than by the first request.
         self._loading = asyncio.Lock()
         self._writer = ThreadPoolExecutor(1, "deciban-writer")
         self._waiting: deque[tuple[Callable[[Model], Any], Future[Any]]] = deque()

@@ -102,6 +102,7 @@ def lay_out(found: Explanation, pieces: Sequence[Piece], layout: Layout, model: 
         lines.append(_make_rest_line(plural(len(rest), "weaker piece"), rest, pair))
     likelihoods = model.summary()["columns"].values()
     others = [p for at, p in enumerate((found.probabilities or {}).values()) if at not in pair]
+    meanings = [_gap(term.logs, pair) for term in found.terms if term.view == "meaning"]
     return {
         "product": model.settings.plain and not any("complement" in name for name in likelihoods),
         "prior": _make_line(prior.feature, [float(prior.logs[at]) for at in pair], pair, prior),
@@ -109,6 +110,7 @@ def lay_out(found: Explanation, pieces: Sequence[Piece], layout: Layout, model: 
         "scores": [_exp(found.joint[at]) for at in pair],
         "log_scores": [float(found.joint[at]) for at in pair],
         "calibration": next((part.decibans for part in found.parts if not part.column), None),
+        "meaning": DECIBANS * sum(meanings) if meanings else None,
         "probabilities": find_probabilities(found, found.joint, pair),
         "others": math.fsum(others) if others else None,
     }

@@ -7,6 +7,7 @@ import { numberBox } from "./number-box.js";
 
 /** Evidence of this many decibans gets the full tint. */
 const FULL_TINT = 10;
+const PLACEHOLDERS = { counts: "Places in the row, and counts: 3 17:2", vector: "Paste a vector: [0.1, -0.2]" };
 
 export function mark(text, { decibans, known, strange }) {
   const strength = Math.sqrt(Math.min(1, Math.abs(Number(decibans)) / FULL_TINT)) || 0;
@@ -28,7 +29,7 @@ export function legend([left, right], cells) {
 
 /** A text area cannot tint its words, so a copy of the text that can lies exactly behind it. */
 function textField(id, column, alone, changed) {
-  const placeholder = column.kind === "counts" ? "Places in the row, and counts: 3 17:2" : "Type or paste a text";
+  const placeholder = PLACEHOLDERS[column.kind] ?? "Type or paste a text";
   const area = html("textarea", { id, rows: alone ? 4 : 2, spellcheck: "false", dir: "auto", placeholder });
   const tints = html("div.tints", { "aria-hidden": "true", dir: "auto" });
   let painted = { characters: [], marks: [] };

@@ -7,6 +7,7 @@ const ABOUT = {
   product:
     "A class’s raw score is its prior times one likelihood for each feature. Dividing each score by the sum of them all gives the probabilities. A log score is the natural logarithm of a raw score.",
   sum: "Each feature adds to a class’s log score according to its counts. These terms are weighted, so they are not simple fractions. A bias is a fitted correction to the prior, and a number’s count takes in its neighbours. The gaps between the sums give the probabilities.",
+  meaning: " The encoder reads each word in its sentence, so even a word that the model has never met has a meaning.",
   shared:
     " Open a line to see what it is made of. Pairs and runs of letters are shared among the words that they cover, and combinations among their columns.",
 };
@@ -131,6 +132,7 @@ export function workingTable(state) {
         total("Raw score", working.scores, (score) =>
           score === null ? "too small for a float" : format.number(score),
         ),
+      working.meaning !== null && total("Of which, from meaning", [], () => "", format.factor(working.meaning)),
       total("Log score", working.log_scores, format.fixed),
       working.calibration !== null && total("Calibration", [], () => "", format.factor(working.calibration)),
       total("Probability", working.probabilities, format.percent, format.odds(walk.steps.at(-1).total)),
@@ -141,7 +143,7 @@ export function workingTable(state) {
       body,
       fractions.length > 0 && derivation(fractions, walk.pair),
       table("The working", head, terms, totals),
-      html("p.hint", plain ? ABOUT.product : ABOUT.sum, opens && ABOUT.shared, others),
+      html("p.hint", plain ? ABOUT.product : ABOUT.sum, opens && ABOUT.shared, working.meaning !== null && ABOUT.meaning, others),
     );
   }
 
