@@ -98,7 +98,7 @@ class Explanation(Decision):
     joint: Floats = field(compare=False)
     log_priors: Floats = field(compare=False)
     combinations: list[Part] = field(compare=False)
-    meaning: float | None = None
+    meaning: float | None = field(default=None, kw_only=True)
 
     def to_dict(self) -> dict[str, Any]:
         """As `deciban explain --json` prints it."""
@@ -347,5 +347,5 @@ def explain(
         joint,
         starts,
         sorted(combinations, key=lambda part: -abs(part.log_odds)),
-        sum(meanings) if meanings else None,
+        meaning=sum(meanings) if meanings else None,
     )

@@ -131,7 +131,7 @@ class TagExplanation(Explanation):
         The probability above which a row gets this tag.
     label, against, probabilities, status, log_odds, prior, evidence, unknown, parts, terms, joint, log_priors
         As in an `Explanation`. Each array has the tag, and then the rest.
-    familiarity, unfamiliar, combinations, top
+    familiarity, unfamiliar, combinations, meaning, top
         None, or empty.
 
     Examples
