@@ -26,6 +26,7 @@ SPEED = (
     "model_file",
     "readers",
     "evaluation",
+    "encoder",
     "mail",
     "service",
     "labelling",

@@ -36,7 +36,7 @@ def parse_ids(ids: Any) -> Texts:
         ids if hasattr(ids, "dtype") or hasattr(ids, "type") else list(ids), "ids", as_strings=True
     )
     if not isinstance(texts, Texts):
-        raise InputTypeError("Each id must be a string or a number.")
+        raise InputTypeError("ids must each be a string or a number.")
     if (missing := texts.missing()).any():
         raise InputError(f"Row {missing.argmax() + 1} has no id. Give every row one, or none.")
     return texts
