@@ -39,6 +39,11 @@ def format_count(count: float) -> str:
     return f"{count:,.0f}" if count == round(count) else f"{count:,.2f}"
 
 
+def format_number(value: float, digits: int = 4) -> str:
+    """To so many significant digits, but with all those before the point unless they are very many."""
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value + 0.0:,.{digits}g}"
+
+
 def plural(count: float, noun: str, nouns: str | None = None) -> str:
     """Such as "1 row" or "1,200 rows"."""
     return f"{format_count(count)} {noun if count == 1 else nouns or noun + 's'}"

@@ -114,6 +114,10 @@ class Predicting:
         )
         return self._decide(scorer, scorer.batch(X), threshold, costs, least).listing(top)
 
+    def decide_parsed(self, batch: Batch) -> Decisions:
+        """`decide`, for rows that the model's schema has parsed."""
+        return self._decide(self.scorer, batch, None, None, MIN_FAMILIARITY)
+
     def _decide(
         self, scorer: Scorer, batch: Batch, threshold: Threshold, costs: Costs, least: float
     ) -> Decisions:

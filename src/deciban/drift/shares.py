@@ -1,0 +1,55 @@
+"""The share of each class among rows without labels, if each class still looks as it did in training.
+
+Counting the answers would not do: every mistake, and every doubt, pulls the count towards the training shares.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from deciban.data.arrays import Floats
+from deciban.drift.traits import Traits
+
+#: An estimate is drawn towards the training shares as if by so many more rows.
+PRIOR_ROWS = 2.0
+MOST_STEPS, TOLERANCE = 500, 1e-6
+#: A trait helps to fit the shares if at least so many training rows have it, and so many lack it.
+LEAST_ROWS = 20
+
+
+def fit_to_probabilities(probabilities: Floats, learnt: Floats) -> Floats:
+    """The likeliest shares, by expectation-maximisation (Saerens, Latinne and Decaestecker 2002).
+
+    The probabilities, as [rows, classes], must be calibrated, and have the priors `learnt`.
+    """
+    ratios, shares = probabilities / learnt, learnt
+    for _ in range(MOST_STEPS):
+        rows = shares * (ratios.T @ (1 / (ratios @ shares)))
+        earlier, shares = shares, (rows + PRIOR_ROWS * learnt) / (len(ratios) + PRIOR_ROWS)
+        if np.abs(shares - earlier).max() < TOLERANCE:
+            break
+    return shares
+
+
+def fit_to_traits(families: Iterable[Traits], class_rows: Floats, unit: float) -> Floats:
+    """The mixture of the classes whose traits come nearest to those found, by least squares.
+
+    It needs no probabilities, and any of the columns will do. It is less precise.
+    """
+    from scipy.optimize import nnls
+
+    learnt, everyone = class_rows / class_rows.sum(), np.ones(len(class_rows))
+    # Each equation is scaled to a standard error of 1, and wants its product with the shares to be 0.
+    equations = [np.sqrt(PRIOR_ROWS / learnt)[:, None] * (np.eye(len(learnt)) - learnt[:, None])]
+    for traits in families:
+        expected, cells = traits.expect(everyone)
+        used = (np.minimum(expected, 1 - expected) * cells >= LEAST_ROWS * unit) & (not traits.is_ceiling)
+        gaps = (traits.counts[used] - traits.shares[used, None] * traits.totals) / class_rows
+        variances = (expected * (1 - expected))[used] * (1 / traits.cells + unit / cells)
+        equations.append(gaps / (traits.totals @ (learnt / class_rows)) / np.sqrt(variances)[:, None])
+    # One more equation keeps the shares from all being 0. Scaled to sum to 1, the solution is then exact.
+    system = np.vstack([*equations, everyone])
+    shares = nnls(system, np.eye(1, len(system), len(system) - 1)[0], maxiter=50 * len(learnt))[0]
+    return shares / shares.sum()
