@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from deciban.display import DECIBANS, printable
+from deciban.drift import Change
 from deciban.errors import InputError, require_extra
 from deciban.evaluation.comparison import Comparison
 from deciban.evaluation.evaluator import Evaluation
@@ -35,8 +36,8 @@ from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
-__all__ = ["confusion", "coverage", "explanation", "heat_map", "learning_curve", "likelihoods"]
-__all__ += ["precision_recall", "reliability", "svg"]
+__all__ = ["changes", "confusion", "coverage", "explanation", "heat_map", "learning_curve"]
+__all__ += ["likelihoods", "precision_recall", "reliability", "svg"]
 
 #: Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -290,6 +291,25 @@ def likelihoods(
         ax.grid(False, axis="y")
     is_short = all(len(str(label)) <= 16 for label in labels)
     _add_legend(ax, marks, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=1 + is_short)
+    return figure
+
+
+def changes(found: Sequence[Change], ax: Axes | None = None) -> Figure:
+    """Shares before and now, from `drift`: a shifted column's `profile`, or `compare_classes()`."""
+    figure, ax = _make_axes(ax, "", "", (4.0, 0.9 + 0.26 * len(found)))
+    places, shares = (
+        np.arange(len(found)),
+        np.reshape([(each.expected, each.found) for each in found], (-1, 2)),
+    )
+    marks = [
+        ax.barh(places + 0.38 * at - 0.19, shares[:, at], 0.38, color=hue)
+        for at, hue in enumerate((GREY, RED))
+    ]
+    ax.set_yticks(places, [_text(each.trait, 26) for each in found], **_AS_TEXT)
+    ax.xaxis.set(major_locator=MaxNLocator(4, steps=[1, 2, 5, 10]), major_formatter=PercentFormatter(1))
+    ax.invert_yaxis()
+    ax.grid(False, axis="y")
+    _add_legend(ax, marks, ["Before", "Now"], loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return figure
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,12 @@ from numpy.typing import NDArray
 from deciban.classifier.estimator import Estimator, list_classes, to_label_array
 from deciban.data.arrays import Floats
 from deciban.data.labels import Label
+from deciban.data.streams import batches
+from deciban.drift import MIN_SHIFT, Drift, Monitor
 from deciban.errors import InputError
 from deciban.model import Model
 from deciban.scoring.decisions import Costs, Decision, Threshold
-from deciban.scoring.explanation import Explanation
+from deciban.scoring.explanation import Explanation, Part
 from deciban.scoring.pairs import HeatMap
 from deciban.scoring.predicting import undefined_error
 
@@ -181,6 +184,51 @@ class Answering(Estimator):
             return Model(self._settings(), self._threads()).suggest(X, n)
         with self._reading() as model:
             return model.suggest(X, n)
+
+    def reasons(self, X: Any, k: int = 3) -> list[list[Part]]:
+        """The `k` strongest parts of the explanation of each row of `X`. It is far quicker than `explain` on each.
+
+        Returns
+        -------
+        list of list of Part
+            Strongest first, each with its `column`, `text` and `log_odds` for the answer against the runner-up. One
+            that speaks against the answer has negative log odds. A repeated word is one part.
+
+        Examples
+        --------
+        >>> toy = Classifier(plain=True).fit(["cheap pills", "cheap", "lunch"], ["spam", "spam", "ham"])
+        >>> [(part.text, round(part.factor, 1)) for part in toy.reasons(["pills, cheap cheap"], k=2)[0]]
+        [('cheap', 4.0), ('pills', 1.3)]
+        """
+        with self._reading() as model:
+            return model.reasons(X, k)
+
+    def drift(self, X: Any, ignore: Iterable[str] = (), min_shift: float = MIN_SHIFT) -> Drift:
+        """How unlabelled rows differ from the training rows.
+
+        Parameters
+        ----------
+        X : rows, or a stream of them as for `fit`
+        ignore : list of str, default=()
+            Columns that are bound to change.
+        min_shift : float, default=0.2
+            The least change that is a shift, as Cohen's h. 0.2 is from 50% of the rows to 60%, or from none to 1%.
+
+        Returns
+        -------
+        Drift
+
+        Examples
+        --------
+        >>> toy = Classifier().fit({"pays": ["card", "cash"] * 30}, ["ok", "ok", "late"] * 20)
+        >>> found = toy.drift({"pays": ["CC", "cash"] * 30})
+        >>> found.columns["pays"].shifted, found.columns["pays"].new
+        (True, {'CC': 0.5})
+        """
+        monitor = Monitor(self._whole(), ignore, min_shift)
+        for rows in batches(X):
+            monitor.add(rows)
+        return monitor.result()
 
     def inspect(self, top: int = 10, search: str | None = None, everything: bool = False) -> dict[str, Any]:
         """What the model has learnt, as `deciban inspect --json` prints it.

@@ -49,6 +49,7 @@ SECTIONS = {
     },
     "Put it to work": {
         "serve": "Start the explorer and the HTTP service.",
+        "drift": "Say how new rows differ from the training rows.",
         "mail": "Filter spam.",
         "completion": "Print the script that completes commands in a shell.",
     },
@@ -58,7 +59,18 @@ VERBS = {verb: summary for section in SECTIONS.values() for verb, summary in sec
 #: The verbs that multiply matrices large enough to repay the start of OpenBLAS's threads.
 _USE_MATRICES = ("train", "tune", "compare", "audit", "evaluate", "calibrate")
 #: pyarrow imports pandas if it can, which is a third of the time that these verbs take on a small file.
-_NO_PANDAS = ("train", "predict", "explain", "learn", "forget", "tune", "evaluate", "audit", "suggest")
+_NO_PANDAS = (
+    "train",
+    "predict",
+    "explain",
+    "learn",
+    "forget",
+    "tune",
+    "evaluate",
+    "audit",
+    "drift",
+    "suggest",
+)
 
 
 class _WithoutPandas:

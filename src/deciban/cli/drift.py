@@ -30,14 +30,16 @@ _BAR, _COLUMNS = 14, 12
 @options.model_argument
 @options.data_argument
 @click.option("--check", is_flag=True, help="Exit with the status 1 if anything has shifted.")
-@click.option("--report", "report_path", metavar="FILE.html", type=options.PATH, help="Also write a web page.")
+@click.option(
+    "--report", "report_path", metavar="FILE.html", type=options.PATH, help="Also write a web page."
+)
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave out a column that is bound to change.")
 @click.option(
     "--min-shift",
     type=float,
     default=MIN_SHIFT,
     metavar="SIZE",
-    help=f"The least change that is a shift. The default, {MIN_SHIFT}, is from 50% of the rows to 60%, or from 0 to 1%.",
+    help=f"The least change to report. The default, {MIN_SHIFT}, is from 50% of the rows to 60%.",
 )
 @click.option("--all", "everything", is_flag=True, help="Show every shifted column and every class.")
 @options.json_option
@@ -121,7 +123,7 @@ def _draw(changes: Sequence[Change]) -> None:
     def bar(share: float, colour: str) -> Styled:
         return Styled(console.glyph("━", "=") * round(size * share / largest), colour)
 
-    rows = [
+    rows: list[list[console.Cell]] = [
         [
             console.clip(change.trait, room),
             percent(change.expected),

@@ -73,7 +73,7 @@ def command(
     of the probabilities, and what setting unsure rows aside would gain. DATA may be larger than memory.
     """
     with contextlib.ExitStack() as stack:
-        page = stack.enter_context(_open_report(report_path, [model_path, *paths])) if report_path else None
+        page = stack.enter_context(open_report(report_path, [model_path, *paths])) if report_path else None
         model = options.adjust(store.load(model_path), alpha, priors)
         evaluator = Evaluator(
             model, **decision_rule.build(model, threshold, costs_path), mistakes=10 if page else 0
@@ -102,7 +102,7 @@ def command(
     console.notes(result.notes)
 
 
-def _open_report(path: str, inputs: Sequence[str]) -> Target:
+def open_report(path: str, inputs: Sequence[str]) -> Target:
     # A slip such as "--report test.csv more.csv" must not write over data.
     if not path.lower().endswith((".html", ".htm")):
         raise InputError(f"--report writes a web page, so '{path}' must end in .html.")

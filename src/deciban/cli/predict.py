@@ -21,6 +21,8 @@ from deciban.scoring.decisions import STATUSES
 
 #: Rows times classes that are scored at once. With thousands of classes a whole chunk would not fit.
 _MOST_PROBABILITIES = 2_000_000
+#: Each reason takes two columns, whether or not any row has so many.
+_MOST_REASONS = 100
 
 
 @manual.verb(
@@ -46,6 +48,12 @@ _MOST_PROBABILITIES = 2_000_000
     metavar="K",
     help="Add the K likeliest classes, with their probabilities.",
 )
+@click.option(
+    "--reasons",
+    type=click.IntRange(1, _MOST_REASONS),
+    metavar="K",
+    help="Add the K strongest words or cells, with their decibans for the answer.",
+)
 @decision_rule.rule_options
 @decision_rule.familiarity_option
 @options.adjusting_options
@@ -59,6 +67,7 @@ def command(
     output: str | None,
     every_class: bool,
     top: int | None,
+    reasons: int | None,
     threshold: Any,
     costs_path: str | None,
     min_familiarity: float | None,
@@ -80,7 +89,7 @@ def command(
     if output and store.is_model(output):
         raise InputError(f"{output} is a model, and is never replaced by predictions. Write to another file.")
     inputs = [*paths, *filter(None, [costs_path])]
-    extras = predictions.Extras(every_class, min_familiarity is not None)
+    extras = predictions.Extras(every_class, min_familiarity is not None, reasons or 0)
     if as_json:
         sink = predictions.as_json(output, inputs)
     elif not (paths or output):
@@ -91,7 +100,7 @@ def command(
 
     def decide(model: Model, rule: dict[str, Any], rows: Any, written: Any) -> None:
         decisions = model.decide(rows, **rule, top=top, min_familiarity=min_familiarity)
-        write(written, decisions)
+        write(written, decisions, model.reasons(rows, reasons, decisions) if reasons else None)
         statuses[:] += np.bincount(decisions.statuses, minlength=len(STATUSES))
 
     with sink as write:

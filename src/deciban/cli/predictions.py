@@ -15,10 +15,12 @@ from deciban.data.conversion import spelled
 from deciban.display import printable
 from deciban.schema import names
 from deciban.scoring.decisions import STATUSES, Decisions
+from deciban.scoring.explanation import Part
 from deciban.writers.formulas import defuse
 
-#: Takes the input's rows as written, an Arrow table or a list of dicts, and the decisions on them.
-Sink = Callable[[Any, Decisions], None]
+Reasons = list[list[Part]] | None
+#: Takes the input's rows as written, an Arrow table or a list of dicts, the decisions on them, and any reasons.
+Sink = Callable[[Any, Decisions, Reasons], None]
 
 
 class Extras(NamedTuple):
@@ -26,9 +28,10 @@ class Extras(NamedTuple):
 
     every_class: bool
     familiarity: bool
+    reasons: int = 0
 
-    def list_columns(self, decisions: Decisions) -> list[tuple[str, Any]]:
-        """Each column's name, with its floats or with the places of its classes."""
+    def list_columns(self, decisions: Decisions, reasons: Reasons) -> list[tuple[str, Any]]:
+        """Each column's name, with its floats, its strings or the places of its classes."""
         columns: list[tuple[str, Any]] = []
         if self.familiarity:
             unknown = np.full(len(decisions), np.nan)
@@ -40,26 +43,40 @@ class Extras(NamedTuple):
             columns.append(
                 (f"top_{rank}_probability", decisions.probabilities[np.arange(len(places)), places])
             )
+        for rank in range(self.reasons):
+            parts = [own[rank] if rank < len(own) else None for own in reasons or ()]
+            columns.append((f"reason_{rank + 1}", np.array([part and _name(part) for part in parts], object)))
+            decibans = np.array([part and part.decibans for part in parts], float).round(2)
+            columns.append((f"reason_{rank + 1}_decibans", decibans))
         if self.every_class:
             names = (f"P({spelled(label)})" for label in decisions.classes)
             columns += zip(names, decisions.probabilities.T, strict=True)
         return columns
 
 
+def _name(part: Part) -> str:
+    if part.span is None:
+        return f"{part.column} = {part.text}"
+    return part.text if part.column == "text" else f"{part.column}: {part.text}"
+
+
 @contextmanager
 def as_json(output: str | None, inputs: Sequence[str]) -> Iterator[Sink]:
-    def lines(decisions: Decisions) -> str:
-        return "".join(console.json_line(decision.to_dict()) for decision in decisions)
+    def lines(decisions: Decisions, reasons: Reasons) -> str:
+        found = [decision.to_dict() for decision in decisions]
+        for line, parts in zip(found, reasons or (), strict=False):
+            line["reasons"] = [part.to_dict() for part in parts]
+        return "".join(map(console.json_line, found))
 
     if output is None:
-        yield lambda rows, decisions: console.write(lines(decisions))
+        yield lambda rows, *found: console.write(lines(*found))
         return
     from deciban.writers.target import Target
 
     if output.lower().endswith((".csv", ".tsv", ".parquet", ".gz")):
         raise click.UsageError(f"--json writes plain JSON Lines, but {output} is named as something else.")
     with Target(output, inputs) as file:
-        yield lambda rows, decisions: file.writelines([lines(decisions).encode()])
+        yield lambda rows, *found: file.writelines([lines(*found).encode()])
 
 
 @contextmanager
@@ -70,17 +87,14 @@ def as_table(output: str | None, inputs: Sequence[str], extras: Extras) -> Itera
 
     added: list[str] = []
 
-    def write(rows: Any, decisions: Decisions) -> None:
+    def write(rows: Any, decisions: Decisions, reasons: Reasons) -> None:
         table = pa.Table.from_pylist(rows) if isinstance(rows, list) else rows
-        classes, more = pa.array(decisions.classes), extras.list_columns(decisions)
+        classes, more = pa.array(decisions.classes), extras.list_columns(decisions, reasons)
 
         def convert(values: Any) -> Any:
-            is_class = values.dtype.kind == "i"
-            return (
-                classes.take(pa.array(values, mask=values < 0))
-                if is_class
-                else pa.array(values, from_pandas=True)
-            )
+            if values.dtype.kind == "i":
+                return classes.take(pa.array(values, mask=values < 0))
+            return pa.array(values, pa.string() if values.dtype == object else None, from_pandas=True)
 
         columns = [
             convert(decisions.best),
@@ -102,14 +116,12 @@ def as_table(output: str | None, inputs: Sequence[str], extras: Extras) -> Itera
 def as_printed_rows(extras: Extras) -> Iterator[Sink]:
     """`as_table` for typed rows on standard output, without the time that importing Arrow takes."""
 
-    def write(rows: list[dict[str, str | None]], decisions: Decisions) -> None:
-        more, classes = extras.list_columns(decisions), [*decisions.classes, None]
+    def write(rows: list[dict[str, str | None]], decisions: Decisions, reasons: Reasons) -> None:
+        more, classes = extras.list_columns(decisions, reasons), [*decisions.classes, None]
         lines: list[list[Any]] = [[*rows[0], *_free_names(rows[0], [name for name, _ in more])]]
         chosen = _chosen_probability(decisions).tolist()
         for i, (row, decision) in enumerate(zip(rows, decisions, strict=True)):
-            cells = [
-                classes[values[i]] if values.dtype.kind == "i" else float(values[i]) for _, values in more
-            ]
+            cells = [classes[values[i]] if values.dtype.kind == "i" else values.item(i) for _, values in more]
             lines.append([*row.values(), decision.label, chosen[i], decision.status, *cells])
         console.write("".join(",".join(map(_cell, line)) + "\n" for line in lines))
 

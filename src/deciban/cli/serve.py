@@ -51,7 +51,7 @@ class Server:
     """A port, and who may use it. `serve` and `label` share this, and so have the same token and guards."""
 
     def __init__(self, address: Address) -> None:
-        require_extra("serve", "fastapi", "uvicorn", "httptools")
+        require_extra("serve", "fastapi", "uvicorn", "httptools", "prometheus_client")
         from deciban.web import server
 
         self._chosen_token = os.environ.get("DECIBAN_TOKEN", "").strip()

@@ -53,6 +53,11 @@ def lots(X: Any, y: Any, weights: Any = None, ids: Any = None, size: float = BYT
     _check_lengths(whole, start, ended=True)
 
 
+def batches(X: Any) -> Iterator[Any]:
+    """Rows without labels, one batch at a time."""
+    return _batches(X, False, BYTES) or iter([X])
+
+
 def gathered(batches: Iterable[Any], size: float = BYTES) -> Iterator[Any]:
     """Arrow batches joined into tables of about `size` bytes, since a small batch costs more for each row."""
     held: list[Any] = []

@@ -16,7 +16,8 @@ from deciban.statistics.table import Table
 MOST_TESTED, MOST_CELLS = 2000, 2_000_000
 #: With more new features than this, the rarer half are dropped.
 MOST_NEW = 200_000
-LISTED = 8
+#: So many of the commonest new ones are tested.
+NEW_TESTED = 20
 
 
 def _find_largest(values: Floats, count: int) -> np.ndarray:
@@ -72,14 +73,14 @@ class FeatureWatch:
         places = np.union1d(_find_largest(self._rows, count), _find_largest(self._found, count))
         keys = learnt.features[places]
         # What a prune has dropped is unknown, but need not be new.
-        new = [] if self._is_pruned else self.list_new(LISTED)
+        new = [] if self._is_pruned else self.list_new(NEW_TESTED)
         return Traits(
             [f"'{name}'" for name in (*self._name(learnt, keys), *(name for name, _ in new))],
             np.vstack([learnt.dense(keys, classes), np.zeros((len(new), classes))]),
             self._totals,
             np.append(self._found[places], [rows for _, rows in new]),
             self.cells,
-            listed=LISTED,
+            overlap=False,
             candidates=len(self._rows) + len(self._new),
         )
 

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from deciban.data.arrays import NO_KEYS, Floats, distinct
+from deciban.data.arrays import NO_KEYS, distinct
 from deciban.data.batch import Batch
 from deciban.data.inputs import as_input
 from deciban.display import listed, plural, quoted
-from deciban.drift import shares
 from deciban.drift.columns import ColumnWatch
+from deciban.drift.judge import Judge
 from deciban.drift.result import Change, ColumnDrift, Drift
-from deciban.drift.traits import Test, Traits, measure_size
+from deciban.drift.traits import Test, Traits
 from deciban.errors import InputError
 from deciban.model import Model
 from deciban.schema import names
@@ -33,8 +33,6 @@ RISK = 0.05
 MOST_PROBABILITIES = 2_000_000
 #: Distinct rows are counted up to the first. Fewer than the second may be no sample that was repeated, but a fault.
 MOST_DISTINCT, FEWEST_DISTINCT = 100_000, 30
-#: With more classes, fitting their shares to the traits would take too long.
-MOST_MIXED = 500
 #: So many new words or values are listed, if they are in this share of the rows, and in more than one.
 NEW_LISTED, LEAST_NEW = 8, 0.002
 
@@ -118,10 +116,9 @@ class Monitor:
         model, class_rows = self._model, self._model.tally.class_rows
         traits = {watch.name: watch.list_traits(self._rows) for watch in self._watches}
         risk = RISK / (sum(map(len, traits.values())) + 2)
-        judge = _Judge(Test(self._min_shift, risk, self._unit, self._count_copies()), traits, class_rows)
-        probabilities = self._sample[:, np.argsort(model.tally.order)]
+        test = Test(self._min_shift, risk, self._unit, self._count_copies())
         is_calibrated = (model.is_tuned and model.settings.fits_weights) or model.calibration is not None
-        estimate = judge.settle(probabilities, is_calibrated)
+        judge = Judge(test, traits, class_rows, self._sample[:, np.argsort(model.tally.order)], is_calibrated)
 
         columns = {watch.name: self._describe(watch, judge) for watch in self._watches}
         learnt, order = class_rows / class_rows.sum(), model.tally.order
@@ -131,11 +128,11 @@ class Monitor:
             dict(sorted(columns.items(), key=lambda item: -item[1].size)),
             self._unfamiliar / self._rows,
             MIN_FAMILIARITY if has_familiarity else None,
-            has_familiarity and self._is_unfamiliar(judge.test),
-            dict(zip(model.classes, estimate[order].tolist(), strict=True)),
+            has_familiarity and self._is_unfamiliar(test),
+            dict(zip(model.classes, judge.shares[order].tolist(), strict=True)),
             dict(zip(model.classes, learnt[order].tolist(), strict=True)),
             judge.classes_shifted,
-            self._list_notes(judge),
+            self._list_notes(judge, is_calibrated),
         )
 
     def _is_unfamiliar(self, test: Test) -> bool:
@@ -144,19 +141,20 @@ class Monitor:
         trait = Traits([None], MIN_FAMILIARITY * ranked[None], ranked, found, self._rows, is_ceiling=True)
         return bool(test.measure(trait, np.ones(1))[0] >= test.least_size)
 
-    def _describe(self, watch: ColumnWatch, judge: _Judge) -> ColumnDrift:
-        size, numbers = judge.sizes[watch.name], watch.numbers
-        shifted = size >= self._min_shift
+    def _describe(self, watch: ColumnWatch, judge: Judge) -> ColumnDrift:
+        size, shifted = judge.sizes[watch.name], watch.name in judge.shifted
         changes = profile = judge.list_changes(watch.name) if shifted else []
-        means = numbers.means if numbers and numbers.found.any() else None
-        if shifted and numbers and means and (ranges := numbers.list_ranges()):
-            expected = ranges.expect(judge.mix)[0].tolist()
-            profile = [*map(Change, map(str, ranges.names), expected, ranges.shares.tolist())]
+        means = None
+        if (numbers := watch.numbers) and numbers.found.any():
+            means, ranges = numbers.means, numbers.list_ranges() if shifted else None
+            if ranges and judge.measure_largest(numbers.list_traits(), judge.mix) >= self._min_shift:
+                expected = ranges.expect(judge.mix)[0].tolist()
+                profile = [*map(Change, map(str, ranges.names), expected, ranges.shares.tolist())]
         least = max(LEAST_NEW * self._rows, 2)
         new = {name: rows / self._rows for name, rows in watch.list_new(NEW_LISTED) if rows >= least}
         return ColumnDrift(shifted, watch.kind, size, changes, new, means, profile)
 
-    def _list_notes(self, judge: _Judge) -> list[str]:
+    def _list_notes(self, judge: Judge, is_calibrated: bool) -> list[str]:
         notes = [f"'predict' would refuse some of these rows. {error}" for error in self._refusals.values()]
         if self._rows < FEWEST_DISTINCT:
             notes.append(f"In {plural(self._rows, 'row')}, only a very large shift can be told from chance.")
@@ -166,6 +164,10 @@ class Monitor:
             )
         elif judge.shifted:
             notes.append("The shares of the classes may be far off, since no column is as it was.")
+        elif not is_calibrated:
+            notes.append(
+                "The shares of the classes are rough, since the model's probabilities are not calibrated."
+            )
         return notes
 
 
@@ -175,83 +177,3 @@ def _loosen(schema: Schema, name: str) -> Schema:
         return schema
     specs = {**schema.specs, name: ColumnSpec(name, missing=schema.specs[name].missing)}
     return replace(schema, specs=specs, seen={**schema.seen, name: Seen(1, 1, 1)})
-
-
-class _Judge:
-    """Tells a change in the shares of the classes from a change in what they look like.
-
-    More spam makes "free" commoner, but that is no shift of the text. So a column has shifted only if neither the
-    training shares nor the estimated ones explain it.
-    """
-
-    def __init__(self, test: Test, traits: Mapping[str, list[Traits]], class_rows: Floats) -> None:
-        self.test, self._traits, self._class_rows = test, traits, class_rows
-        self._learnt = class_rows / class_rows.sum()
-        #: The weight on each class's training rows that makes them most like the new ones.
-        self.mix = np.ones(len(class_rows))
-        self._at_first = {name: self._measure(name, self.mix) for name in traits}
-        #: Each column's shift, under the shares that explain it best.
-        self.sizes = dict(self._at_first)
-        self.classes_shifted = False
-
-    @property
-    def shifted(self) -> list[str]:
-        return [name for name, size in self.sizes.items() if size >= self.test.least_size]
-
-    def _measure(self, name: str, mix: Floats) -> float:
-        return max(float(self.test.measure(each, mix).max()) for each in self._traits[name])
-
-    def _explain_by(self, estimate: Floats) -> None:
-        for name, size in self.sizes.items():
-            self.sizes[name] = size and min(size, self._measure(name, estimate / self._learnt))
-
-    def _fit_to_steady_columns(self) -> Floats | None:
-        """A shifted column misleads the fit, so the worst are set aside until the rest agree. None if none is left."""
-        steady = list(self._traits)
-        while steady:
-            families = (each for name in steady for each in self._traits[name])
-            estimate = shares.fit_to_traits(families, self._class_rows, self.test.unit)
-            sizes = {
-                n: self.sizes[n] and min(self.sizes[n], self._measure(n, estimate / self._learnt))
-                for n in steady
-            }
-            if (worst := max(sizes.values())) < self.test.least_size:
-                return estimate
-            steady = [name for name in steady if sizes[name] < max(0.7 * worst, self.test.least_size)]
-        return None
-
-    def settle(self, probabilities: Floats, is_calibrated: bool) -> Floats:
-        """The shares of the classes. They come from the probabilities, unless those cannot be trusted."""
-        estimate = shares.fit_to_probabilities(probabilities, self._learnt)
-        if is_calibrated:
-            self._explain_by(estimate)
-        if (self.shifted or not is_calibrated) and len(estimate) <= MOST_MIXED:
-            if (fitted := self._fit_to_steady_columns()) is not None:
-                self._explain_by(estimate := fitted)
-        # The estimate is noisy, so something that was counted must bear it out.
-        is_borne_out = any(size > 2 * self.sizes[name] for name, size in self._at_first.items())
-        if is_calibrated and not self.shifted and len(probabilities):
-            rows, found = self._class_rows, probabilities.sum(axis=0)
-            answers = Traits(
-                [None] * len(rows), rows[:, None], rows.sum(keepdims=True), found, len(probabilities)
-            )
-            is_borne_out |= bool(self.test.measure(answers, np.ones(1)).any())
-        is_far = measure_size(self._learnt, estimate.clip(0, 1)).max() >= self.test.least_size
-        self.classes_shifted = bool(is_borne_out and is_far and len(self.shifted) < max(len(self.sizes), 1))
-        if self.classes_shifted:
-            self.mix = estimate / self._learnt
-        return estimate
-
-    def list_changes(self, name: str) -> list[Change]:
-        changes = []
-        for traits in self._traits[name]:
-            sizes, expected, found = (
-                self.test.measure(traits, self.mix),
-                traits.expect(self.mix)[0],
-                traits.shares,
-            )
-            # Of two that mirror each other, the one that has risen says more.
-            for at in np.lexsort((found < expected, -sizes.round(9)))[: traits.listed]:
-                if sizes[at] >= self.test.least_size and (trait := traits.names[at]):
-                    changes.append(Change(trait, float(expected[at]), float(found[at])))
-        return changes

@@ -124,7 +124,8 @@ class Drift:
     def describe_unfamiliar(self) -> str:
         if self.usually_unfamiliar is None:
             return f"The model knows nothing in {percent(self.unfamiliar)} of the rows."
-        return f"{percent(self.unfamiliar)} of the rows are unfamiliar, where about {self.usually_unfamiliar:.0%} is usual."
+        usual = f"about {self.usually_unfamiliar:.0%} is usual"
+        return f"{percent(self.unfamiliar)} of the rows are unfamiliar, where {usual}."
 
     def compare_classes(self, limit: int | None = CLASSES_SHOWN) -> list[Change]:
         """In their order, or of too many those that have moved most."""

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from deciban.data.arrays import Floats
+from deciban.data.arrays import Floats, Mask
 from deciban.drift.traits import Traits
 
 #: An estimate is drawn towards the training shares as if by so many more rows.
@@ -33,6 +33,16 @@ def fit_to_probabilities(probabilities: Floats, learnt: Floats) -> Floats:
     return shares
 
 
+def _pick_telling(traits: Traits, expected: Floats, unit: float) -> Mask:
+    """The traits that differ between the classes, by Pearson's test. The others' noise would pull the fit back."""
+    totals = traits.totals
+    even = expected[:, None] * totals
+    squares = ((traits.counts - even) ** 2 / np.maximum(totals, 1e-300)).sum(axis=1) / unit
+    freedom = np.count_nonzero(totals) - 1
+    is_common = np.minimum(expected, 1 - expected) * totals.sum() >= LEAST_ROWS * unit
+    return is_common & (squares > (freedom + 4 * np.sqrt(2 * freedom)) * expected * (1 - expected))
+
+
 def fit_to_traits(families: Iterable[Traits], class_rows: Floats, unit: float) -> Floats:
     """The mixture of the classes whose traits come nearest to those found, by least squares.
 
@@ -44,11 +54,15 @@ def fit_to_traits(families: Iterable[Traits], class_rows: Floats, unit: float) -
     # Each equation is scaled to a standard error of 1, and wants its product with the shares to be 0.
     equations = [np.sqrt(PRIOR_ROWS / learnt)[:, None] * (np.eye(len(learnt)) - learnt[:, None])]
     for traits in families:
+        if traits.is_ceiling or not traits.totals.any():
+            continue
         expected, cells = traits.expect(everyone)
-        used = (np.minimum(expected, 1 - expected) * cells >= LEAST_ROWS * unit) & (not traits.is_ceiling)
+        used = _pick_telling(traits, expected, unit)
         gaps = (traits.counts[used] - traits.shares[used, None] * traits.totals) / class_rows
         variances = (expected * (1 - expected))[used] * (1 / traits.cells + unit / cells)
-        equations.append(gaps / (traits.totals @ (learnt / class_rows)) / np.sqrt(variances)[:, None])
+        # Traits that overlap, as "over 30" and "over 31" do, count as one between them.
+        variances *= used.sum() if traits.overlap else 1
+        equations.append(gaps * class_rows.sum() / cells / np.sqrt(variances)[:, None])
     # One more equation keeps the shares from all being 0. Scaled to sum to 1, the solution is then exact.
     system = np.vstack([*equations, everyone])
     shares = nnls(system, np.eye(1, len(system), len(system) - 1)[0], maxiter=50 * len(learnt))[0]

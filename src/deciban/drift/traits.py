@@ -45,8 +45,8 @@ class Traits:
     cells: float
     #: Whether `counts` are only the most that can be expected, so that fewer is no shift.
     is_ceiling: bool = False
-    #: How many of them a report may list. Traits that overlap would all say the same.
-    listed: int = 1
+    #: Whether they all say much the same, as "over 30" and "over 31" do.
+    overlap: bool = True
     #: The number of traits that these were picked from.
     candidates: int = 0
     #: A factor on their sizes.
@@ -58,8 +58,8 @@ class Traits:
 
     def expect(self, mix: Floats) -> tuple[Floats, float]:
         """The shares if each class's training rows were weighted by `mix`, and how many cells those rest on."""
-        cells = max(self.totals @ mix, 1e-300)
-        return (self.counts @ mix / cells).clip(0, 1), cells**2 / max(self.totals @ mix**2, 1e-300)
+        cells = max(float(self.totals @ mix), 1e-300)
+        return (self.counts @ mix / cells).clip(0, 1), cells**2 / max(float(self.totals @ mix**2), 1e-300)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
@@ -278,6 +279,12 @@ class Likelihood(ABC):
         ]
         return Working(scaled, words)
 
+    def weigh_words(
+        self, cells: Any, weights: Floats, first: int, second: int
+    ) -> tuple[list[Word], Floats] | None:
+        """One cell's words, and their log odds for one class against another, if that is quicker than explaining."""
+        return None
+
     def channels(self, cells: Any, held: Held, candidates: Codes) -> tuple[NDArray[np.float32], Mask]:
         """Held-out channels as [rows, candidates, channels], and which rows have any. The last may be left off."""
         logs, known = self.weighted(cells, np.ones(1), held)
@@ -354,6 +361,15 @@ class Joint(Supplement):
 
     @abstractmethod
     def explain_weighted(self, cells: Batch, weights: Floats) -> Working: ...
+
+    def share_out(self, cells: Batch, weights: Floats) -> Iterator[tuple[str, Floats]]:
+        """Each column's equal shares of the terms that it is in, as [rows, classes]."""
+        shares: dict[str, Floats] = defaultdict(lambda: np.zeros((cells.size, self.classes)))
+        for row in range(cells.size):
+            for term in self.explain_weighted(cells.take(np.array([row])), weights).terms:
+                for name in term.columns:
+                    shares[name][row] += term.logs / len(term.columns)
+        yield from shares.items()
 
     @property
     def alpha(self) -> float:

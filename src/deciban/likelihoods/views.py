@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deciban.data.arrays import Codes, Floats, Keys, Mask
-from deciban.data.cells import Matrix
+from deciban.data.cells import Matrix, Texts
 from deciban.kernels.evidence import CHANNEL_NAMES, Evidence
 from deciban.kernels.scan import Recipe
-from deciban.likelihoods.base import PRIOR, Held, Scores, Term, Working
+from deciban.likelihoods.base import PRIOR, Held, Scores, Term, Word, Working
 from deciban.likelihoods.features import matrix
 from deciban.likelihoods.features.base import FeatureLikelihood
-from deciban.likelihoods.features.text import FAMILIES
+from deciban.likelihoods.features.shares import share_among_words
+from deciban.likelihoods.features.text import FAMILIES, LONGEST_READ
 from deciban.likelihoods.registry import register
 from deciban.schema.settings import Settings
 from deciban.statistics.base import Statistics
@@ -207,6 +208,18 @@ class Views(FeatureLikelihood):
         telling = np.flatnonzero((times > 1) & (times == sizes[rows]))
         np.maximum.at(shared, rows[telling], keys[telling])
         return held.copies * sizes, shared
+
+    def weigh_words(
+        self, cells: Any, weights: Floats, first: int, second: int
+    ) -> tuple[list[Word], Floats] | None:
+        if not isinstance(cells, Texts) or cells.strings.sizes()[0] > LONGEST_READ:
+            return None
+
+        def weigh(most: int) -> list[tuple[list[int], Floats]]:
+            views = self._evidence.terms(cells.rows(), self._counted(weights), most)[0]
+            return [(places, logs[:, first] - logs[:, second]) for places, logs in views]
+
+        return share_among_words(cells, self.recipe, weigh)
 
     def explain_weighted(self, cells: Any, weights: Floats) -> Working:
         reading, terms = self.source.read(cells, self.recipe), []

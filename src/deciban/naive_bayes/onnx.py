@@ -98,11 +98,19 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     X = graph.add("Cast", operator.inputs[0].full_name, to=DOUBLE)
     scores = graph.add("Add", _SCORERS[type(model)](graph, model, X), model._log_priors())
 
-    classes = np.arange(len(model.classes_)) if container.get_options(model, {"nocl": False})["nocl"] else model.classes_
-    classes = classes.astype(np.int64) if classes.dtype.kind in "biuf" else np.char.encode(classes.astype(str))
+    classes = (
+        np.arange(len(model.classes_))
+        if container.get_options(model, {"nocl": False})["nocl"]
+        else model.classes_
+    )
+    classes = (
+        classes.astype(np.int64) if classes.dtype.kind in "biuf" else np.char.encode(classes.astype(str))
+    )
     graph.add("Gather", classes, graph.add("ArgMax", scores, axis=1, keepdims=0), output=label)
     is_double = operator.inputs[0].type.to_onnx_type().tensor_type.elem_type == DOUBLE
-    graph.add("Cast", graph.add("Softmax", scores, axis=1), to=DOUBLE if is_double else FLOAT, output=probabilities)
+    graph.add(
+        "Cast", graph.add("Softmax", scores, axis=1), to=DOUBLE if is_double else FLOAT, output=probabilities
+    )
 
 
 def register() -> None:

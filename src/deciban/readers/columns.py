@@ -46,7 +46,7 @@ class Scene:
 class ColumnReader:
     """One column of the input, a chunk at a time. All columns `scan` a chunk before any of them `convert`s it.
 
-    `purpose` is "learn", "forget" or "score".
+    `purpose` is "learn", "forget", "score" or "watch".
     """
 
     def __init__(self, stored: ColumnSpec, seen: Seen, purpose: str) -> None:

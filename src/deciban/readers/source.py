@@ -71,6 +71,7 @@ class Source:
 
     `label` is the name of the label column, or True for the format's own.
     Columns that a model's `schema` uses are read as it reads them for a `purpose`: "learn", "forget" or "score".
+    To "watch" for drift, a cell is read as what it is, whatever its column has held.
     They must be present, as must those in `kinds` and `strings`. With `only_known`, others are left out.
     Columns in `strings`, `optional_strings` and `ignore` are not parsed.
     """

@@ -24,6 +24,8 @@ __all__ = ["Explanation", "Part", "Term", "explain"]
 MOST_SHOWN = 20
 #: Beneath them it shows so many combinations, if they come to so many decibans.
 COMBINATIONS_SHOWN, LEAST_SHOWN = 5, 0.5
+#: The text of a cell that says nothing by itself, as a gap may.
+IN_COMBINATION = "(in combination)"
 
 
 class Part(NamedTuple):
@@ -42,6 +44,10 @@ class Part(NamedTuple):
     @property
     def decibans(self) -> float:
         return 10 * self.log_odds / math.log(10)
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `deciban predict --reasons --json` prints it."""
+        return {"column": self.column, "text": self.text, "log_odds": self.log_odds}
 
 
 def _decibans(part: Part) -> str:
@@ -199,7 +205,7 @@ def _in_order(term: Term, order: Any) -> Term:
     return replace(term, logs=term.logs[order], counts=counts, fraction=fraction)
 
 
-def _work_out(scorer: Scorer, batch: Batch, likelihoods: list[Likelihood]) -> Working:
+def work_out(scorer: Scorer, batch: Batch, likelihoods: list[Likelihood]) -> Working:
     """The terms of one cell. Those of a supplement are shared among the words that its main likelihood found."""
     terms: list[Term] = []
     words: list[Word] = []
@@ -221,6 +227,19 @@ def _work_out(scorer: Scorer, batch: Batch, likelihoods: list[Likelihood]) -> Wo
     return Working(terms, words)
 
 
+def list_parts(column: str, working: Working, first: int, second: int) -> list[Part]:
+    """Each word with its share of the terms that cover it, and then the terms that cover none."""
+    terms, sums = [term for term in working.terms if term.view != PRIOR], [0.0] * len(working.words)
+    for term in terms:
+        for at in term.covers:
+            sums[at] += _gap(term.logs, first, second) / len(term.covers)
+    parts = [
+        Part(column, word.text, total, word.known, word.span)
+        for word, total in zip(working.words, sums, strict=True)
+    ]
+    return parts + [Part(column, t.feature, _gap(t.logs, first, second)) for t in terms if not t.covers]
+
+
 def _share_out(parts: list[Part], terms: list[Term], first: int, second: int) -> list[Part]:
     """The parts with each joint term shared equally among its columns, so that a cell stays one line."""
     parts, places = list(parts), {part.column: at for at, part in reversed([*enumerate(parts)])}
@@ -228,7 +247,7 @@ def _share_out(parts: list[Part], terms: list[Term], first: int, second: int) ->
         for name in term.columns:
             if name not in places:
                 places[name] = len(parts)
-                parts.append(Part(name, "(in combination)", 0.0))
+                parts.append(Part(name, IN_COMBINATION, 0.0))
             part, share = parts[places[name]], _gap(term.logs, first, second) / len(term.columns)
             parts[places[name]] = part._replace(log_odds=part.log_odds + share)
     return parts
@@ -287,7 +306,7 @@ def explain(
     parts: list[Part] = []
     starts, unmet = scorer.starts[int(decision.status != "no_evidence")], []
     for name in batch.columns:
-        found, words = _work_out(scorer, batch, [each for each in ready.values() if each.column == name])
+        found, words = work_out(scorer, batch, [each for each in ready.values() if each.column == name])
         starts = sum((term.logs for term in found if term.view == PRIOR), starts)
         found = [term for term in found if term.view != PRIOR]
         met = {
@@ -298,17 +317,7 @@ def explain(
         }
         if scorer.tally.kinds.get(name) in ("text", "counts"):
             unmet += [word.text for at, word in enumerate(words) if at not in met]
-        sums = [0.0] * len(words)
-        for term in found:
-            for at in term.covers:
-                sums[at] += _gap(term.logs, first, second) / len(term.covers)
-        parts += [
-            Part(name, word.text, total, word.known, word.span)
-            for word, total in zip(words, sums, strict=True)
-        ]
-        parts += [
-            Part(name, term.feature, _gap(term.logs, first, second)) for term in found if not term.covers
-        ]
+        parts += list_parts(name, Working(found, words), first, second)
         terms += found
     together = [
         _in_order(term, scorer.order)

@@ -18,6 +18,7 @@ from deciban.scoring import explanation
 from deciban.scoring.calibration import Calibration
 from deciban.scoring.decisions import MIN_FAMILIARITY, Costs, Decisions, Threshold, decide
 from deciban.scoring.familiarity import Best
+from deciban.scoring.reasons import find_reasons
 from deciban.scoring.scorer import Scorer
 from deciban.scoring.weights import Weights
 from deciban.statistics.tally import Tally
@@ -138,6 +139,15 @@ class Predicting:
             if best is None
             else decisions.flag(reference.rank(scorer.measure_signs(batch, best)), least)
         )
+
+    def reasons(self, X: Any, k: int = 3, decisions: Decisions | None = None) -> list[list[explanation.Part]]:
+        """The `k` strongest parts for each row's answer, or for its label in `decisions`, against the runner-up."""
+        scorer = self.scorer
+        batch = scorer.batch(X)
+        logs, known = self._probabilities(scorer, batch, True)[0]
+        if decisions is None:
+            decisions = decide(np.exp(logs), known, scorer.classes, None, None)
+        return find_reasons(scorer, batch, logs, decisions.best, k)
 
     def explain(self, row: Any, against: Any = None, label: Any = None) -> explanation.Explanation:
         """Why `label`, by default the answer, rather than `against`, by default the runner-up."""

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
 
 from deciban import __version__
 from deciban.errors import DecibanError
 from deciban.labelling import Labeller
-from deciban.web import browsing, corrections, explorer, labelling, lessons, limits, pairs, service, wire
+from deciban.web import browsing, corrections, explorer, labelling, lessons, limits, metrics, pairs, service, wire
 from deciban.web.guard import Access, Guard
 from deciban.web.served import ServedModel
 
@@ -28,7 +29,7 @@ def create_app(
     access: Access,
     api: APIRouter = service.router,
     labeller: Labeller | None = None,
-) -> Guard:
+) -> ASGIApp:
     """The server for one model, or with `served` None for the lessons alone. A `labeller` adds its screen."""
     app = FastAPI(
         title="Deciban",
@@ -40,10 +41,12 @@ def create_app(
         redoc_url=None,
     )
     app.state.served, app.state.labeller = served, labeller
+    app.state.metrics = metrics.Metrics()
     dispatcher = wire.Dispatcher(
         app,
         [
             api,
+            metrics.router,
             explorer.router,
             browsing.router,
             pairs.router,
@@ -77,4 +80,4 @@ def create_app(
 
     app.add_route("/", page, include_in_schema=False)
     app.add_route("/static/{name:path}", page, include_in_schema=False)
-    return Guard(dispatcher, access)
+    return metrics.Timer(Guard(dispatcher, access), app.state.metrics, {*dispatcher.paths, "/healthz"})

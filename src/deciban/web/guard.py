@@ -97,7 +97,7 @@ class Guard:
             return refusal(
                 403, "The Origin header names another site, and other sites may not use this server."
             )
-        if not path.startswith("/v1"):
+        if not path.startswith(("/v1", "/metrics")):
             return None
         scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
         if scheme.lower() != b"bearer" or not hmac.compare_digest(token.strip(), self._token):

@@ -48,7 +48,7 @@ class Metrics:
         self._requests.labels(route, code).inc()
         self._seconds.labels(route).observe(seconds)
 
-    def count_decision(self, status: str, name: str, rows: int = 1) -> None:
+    def _count_class(self, status: str, name: str, rows: int) -> None:
         if name not in self._classes and len(self._classes) < MOST_CLASSES:
             self._classes.add(name)
         name = printable(shorten(name, LONGEST_CLASS)) if name in self._classes else OTHER
@@ -60,7 +60,7 @@ class Metrics:
         for case in rows.nonzero()[0].tolist():
             place, status = divmod(case, len(STATUSES))
             name = key_of(decisions.classes[place - 1]) if place else ""
-            self.count_decision(STATUSES[status], name, int(rows[case]))
+            self._count_class(STATUSES[status], name, int(rows[case]))
 
 
 class Timer:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from deciban.errors import InputError
 from deciban.model import Model
 from deciban.web import limits, wire
+from deciban.web.metrics import Metrics
 from deciban.web.rows import AnyLabel, Row, check_length, check_size, parse_label, parse_labels, parse_rows
 from deciban.web.served import served_by
 
@@ -120,7 +121,7 @@ class Forgotten(Size):
     forgotten: int
 
 
-def _decide(model: Model, body: Predict) -> Response:
+def _decide(model: Model, body: Predict, metrics: Metrics) -> Response:
     if not body.rows:
         return wire.reply({"decisions": []})
     threshold: Any = body.threshold
@@ -131,19 +132,21 @@ def _decide(model: Model, body: Predict) -> Response:
         for true, row in body.costs.items()
     }
     rows = parse_rows(model, body.rows)
-    return wire.reply_decisions(model.decide(rows, threshold, costs, body.top, body.min_familiarity))
+    decisions = model.decide(rows, threshold, costs, body.top, body.min_familiarity)
+    metrics.count_decisions(decisions)
+    return wire.reply_decisions(decisions)
 
 
 @router.post("/predict", response_model=Decisions)
 async def predict(request: Request, body: Predict) -> Response:
     """One decision for each row, in order."""
     model = await served_by(request).current()
-    classes = len(model.classes)
+    classes, metrics = len(model.classes), request.app.state.metrics
     check_size(body.rows, classes)
     work = len(await request.body()) * (1 if model.settings.plain else DEFAULT_MODE_WORK)
     if work + len(body.rows) * classes * PROBABILITY_WORK <= QUICK_WORK:
-        return _decide(model, body)
-    return await asyncio.get_running_loop().run_in_executor(None, _decide, model, body)
+        return _decide(model, body, metrics)
+    return await asyncio.get_running_loop().run_in_executor(None, _decide, model, body, metrics)
 
 
 @router.post("/explain", response_model=Explanation)

@@ -174,6 +174,10 @@ class Dispatcher:
                 assert isinstance(route, APIRoute) and route.methods
                 self._handlers |= {(method, route.path): _handler(route.endpoint) for method in route.methods}
 
+    @property
+    def paths(self) -> set[str]:
+        return {path for _, path in self._handlers}
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         handle = self._handlers.get((scope.get("method", ""), scope.get("path", "")))
         if handle is None:
@@ -183,10 +187,10 @@ class Dispatcher:
         await response(scope, receive, send)
 
 
-def routes(prefix: str, tag: str) -> APIRouter:
-    """A group of routes under /v1. The guard checks the token; it is named here for the description."""
+def routes(prefix: str, tag: str, root: str = "/v1") -> APIRouter:
+    """A group of routes under `root`. The guard checks the token; it is named here for the description."""
     return APIRouter(
-        prefix=f"/v1{prefix}",
+        prefix=root + prefix,
         tags=[tag],
         dependencies=[Security(HTTPBearer(scheme_name="token"))],
         responses={status: {"model": Problem, "description": text} for status, text in _REFUSALS.items()},

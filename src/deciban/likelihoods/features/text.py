@@ -123,7 +123,7 @@ def _continues(character: str) -> bool:
     return bool(combining) or not alone
 
 
-def _spans_in(original: str, spans: list[Span]) -> list[Span]:
+def spans_in(original: str, spans: list[Span]) -> list[Span]:
     """Ranges of bytes of the normalised text, as ranges of characters of the original."""
     if original.isascii():
         return spans
@@ -155,7 +155,7 @@ def read(cells: Texts | Tokens, recipe: Recipe) -> Reading:
     spans = found[0][1][:count]
     starts, ends = [start for start, _ in spans], [end for _, end in spans]
     words = [text[start:end].decode(errors="replace") for start, end in spans]
-    places: Sequence[Span | None] = [None] * count if original is None else _spans_in(original, spans)
+    places: Sequence[Span | None] = [None] * count if original is None else spans_in(original, spans)
     tokens = [Token(*token) for token in zip(words, found[0][0].tolist(), places, strict=False)]
 
     def name(view: int, start: int, end: int, covers: range) -> str:

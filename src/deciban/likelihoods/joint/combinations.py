@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
@@ -138,6 +139,13 @@ class Combined(Joint):
         found = self.evidence.channels(self._place(cells), candidates, self.scale, held.codes, held.copies)
         found[:, :, -1] /= self.scale * len(self.chosen)
         return found, np.zeros(cells.size, bool)
+
+    def share_out(self, cells: Batch, weights: Floats) -> Iterator[tuple[str, Floats]]:
+        slots, axes = self._place(cells), self.counted.plan.axes
+        varied = [[name for name in each.columns if len(axes[name].keys) > 1] for each in self.combinations]
+        for name in cells.columns:
+            if (own := self._spread(weights) * [(name in each) / len(each) for each in varied]).any():
+                yield name, self.evidence.scores(slots, own)
 
     def explain_weighted(self, cells: Batch, weights: Floats) -> Working:
         slots, plan, terms = self._place(cells), self.counted.plan, []

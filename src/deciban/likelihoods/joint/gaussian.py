@@ -8,6 +8,7 @@ The tails are Student's, and a gap is left out of the bell. `Bells` has the arit
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -93,28 +94,26 @@ class Bells:
             determinants[own] += np.log(kept) - given.sum(axis=1) * np.log(shrink)
         squares[own] = moved
 
-    def split(self, point: Floats, channel: int) -> Floats:
-        """A row's scores as a sum of one term for each of its numbers, as [numbers, classes].
+    def split(self, points: Floats, channel: int) -> Floats:
+        """The scores of rows with the same gaps, as one term for each of their numbers: [rows, numbers, classes].
 
-        The row is turned until its columns are independent, by the turn that changes each of them least.
+        A row is turned until its columns are independent, by the turn that changes each of them least.
         """
-        given, scores = np.flatnonzero(~np.isnan(point)), self.score(point[None], channel)[0]
+        given, scores = np.flatnonzero(~np.isnan(points[0])), self.score(points, channel)[:, None]
         covariances = self._covariances[channel][:, given[:, None], given]
         deviations = np.sqrt(covariances.diagonal(axis1=1, axis2=2))
         spreads, turns = np.linalg.eigh(covariances / deviations[:, :, None] / deviations[:, None, :])
-        spreads, offsets = (
-            spreads.clip(1e-14)[:, None, :],
-            (point[given] - self._means[:, given]) / deviations,
-        )
-        squares = ((turns / np.sqrt(spreads)) @ (turns.mT @ offsets[:, :, None]))[:, :, 0] ** 2
+        spreads = spreads.clip(1e-14)[:, None, :]
+        offsets = (points[:, given].T - self._means[:, given, None]) / deviations[:, :, None]
+        squares = ((turns / np.sqrt(spreads)) @ (turns.mT @ offsets)).T ** 2
         total = np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)
         determinants = 2 * np.log(deviations) + (turns**2 * np.log(spreads)).sum(axis=2)
-        terms = -0.5 * (determinants + (FREEDOM + len(given)) * np.log1p(total / FREEDOM) * squares / total).T
-        terms -= terms[:, [scores.argmax()]]
+        terms = -0.5 * (determinants.T + (FREEDOM + len(given)) * np.log1p(total / FREEDOM) * squares / total)
+        terms -= np.take_along_axis(terms, scores.argmax(axis=2, keepdims=True), 2)
         # Each class's terms shrink as its score did. What rounding leaves is shared equally.
-        lag = np.maximum(-terms.sum(axis=0) / TRAILING, 1e-12)
+        lag = np.maximum(-terms.sum(axis=1, keepdims=True) / TRAILING, 1e-12)
         terms *= np.log1p(lag) / lag
-        return terms + (scores - terms.sum(axis=0)) / len(given)
+        return terms + (scores - terms.sum(axis=1, keepdims=True)) / len(given)
 
 
 def _average(squares: Floats, rows: Floats) -> Floats:
@@ -166,11 +165,23 @@ class JointGaussian(Joint):
         ]
         return np.stack(found, axis=2, dtype=np.float32), np.zeros(cells.size, bool)
 
+    def _split(self, points: Floats, weights: Floats) -> Floats:
+        return np.sum([weight * self._bells.split(points, at) for at, weight in enumerate(weights)], axis=0)
+
+    def share_out(self, cells: Batch, weights: Floats) -> Iterator[tuple[str, Floats]]:
+        points, terms = self._read(cells), np.zeros((len(self.columns), cells.size, self.classes))
+        patterns, which = np.unique(~np.isnan(points), axis=0, return_inverse=True)
+        for at, given in enumerate(patterns):
+            if given.sum() > 1 and weights.any():
+                rows = which.ravel() == at
+                terms[np.ix_(given, rows)] = self._split(points[rows], weights).swapaxes(0, 1)
+        yield from ((name, own) for name, own in zip(self.columns, terms, strict=True) if own.any())
+
     def explain_weighted(self, cells: Batch, weights: Floats) -> Working:
         values, point = select_numbers(cells, self.columns)[0], self._read(cells)[0]
         if len(given := np.flatnonzero(~np.isnan(point))) < 2 or not weights.any():
             return Working([], [])
-        logs = np.sum([weight * self._bells.split(point, at) for at, weight in enumerate(weights)], axis=0)
+        logs = self._split(point[None], weights)[0]
         terms = [
             Term(
                 name := self.columns[at],

@@ -1,0 +1,1 @@
+from tests.cli.conftest import deciban, folder, loans, small_chunks, tickets  # noqa: F401
