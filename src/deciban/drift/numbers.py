@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deciban.data.arrays import Floats
 from deciban.display import format_number
@@ -25,7 +26,7 @@ DEVIATIONS = np.array([1.0, 1.5, 2, 3, 5, 10, 30, 100])
 class NumberWatch(ABC):
     """Counts new numbers between some `cuts`, which are in order."""
 
-    def __init__(self, statistics: Mapping[str, Any], classes: int, cuts: Floats) -> None:
+    def __init__(self, statistics: Mapping[str, Any], classes: int, cuts: NDArray[Any]) -> None:
         self.learnt: Moments = statistics["moments"].resized(classes)
         self.moments, self.cuts, self.found = Moments.empty(1, 1), cuts, np.zeros(len(cuts) + 1)
 
@@ -66,16 +67,17 @@ class HistogramWatch(NumberWatch):
         table, values = self._bins.table, self._bins.edges
         # With roots, a value that most rows have leaves edges for the others.
         self._edges = values[_pick_evenly(np.sqrt(table.by_feature(table.values[:, 0])), EDGES)]
-        room = np.diff(self._edges / 4).min(initial=np.inf)
+        room = 0 if self._bins.dropped else np.diff(self._edges / 4).min(initial=np.inf)
         slack = np.minimum(ROUNDING * np.abs(self._edges), room)
         with np.errstate(over="ignore"):
-            cuts = np.column_stack([np.nextafter(self._edges - slack, -np.inf), self._edges + slack]).ravel()
-        super().__init__(statistics, classes, cuts)
+            lowest, highest = (self._bins.keys_of(self._edges + side * slack) for side in (-1, 1))
+        # The cuts are keys of bins, since the bins may be coarser than the numbers.
+        super().__init__(statistics, classes, np.column_stack([lowest - np.uint64(1), highest]).ravel())
         self._counts = np.zeros((len(self.found), classes))
-        np.add.at(self._counts, (table.by_cell(cuts.searchsorted(values)), table.classes), table.values[:, 0])
+        np.add.at(self._counts, (self.cuts.searchsorted(table.keys), table.classes), table.values[:, 0])
 
     def _place(self, values: Floats) -> Any:
-        return super()._place(self._bins.rounded(values))
+        return self.cuts.searchsorted(self._bins.keys_of(values))
 
     def _sum_slots(self, runs: list[tuple[str, int, int]]) -> Traits:
         """A trait for each name, with the slots from its start up to its stop."""
