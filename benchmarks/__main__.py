@@ -27,6 +27,7 @@ SPEED = (
     "readers",
     "evaluation",
     "encoder",
+    "monitoring",
     "mail",
     "service",
     "labelling",

@@ -12,6 +12,7 @@ import scipy.sparse
 import deciban
 from deciban import Classifier, DecibanError
 from tests.support import ROOT
+from tests.tagging.rows import draw_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::deciban.DataWarning")
 START = pd.Timestamp("2024-01-01")
@@ -192,3 +193,16 @@ def test_on_a_file(tmp_path):
 def test_models_of_the_first_format_can_be_watched():
     model = deciban.load(ROOT / "tests" / "mail" / "version-0.1.0.model")
     assert model.drift([dict.fromkeys(model.columns_, "zebra crossing")] * 200).shifted
+
+
+@in_both_modes
+def test_a_model_of_tags(plain):
+    model, rows = (
+        deciban.Tagger(plain=plain).fit(*draw_table(1500)),
+        pd.DataFrame(draw_table(1000, seed=1)[0]),
+    )
+    found = model.drift(rows)
+    assert not found.shifted and found.training_classes["online"] == pytest.approx(1 / 3, abs=0.04)
+    found = model.drift(rows.assign(shop="web"))
+    assert list(found.shifted_columns) == ["shop"] and found.classes["online"] > 0.9
+    assert found.classes_shifted != plain

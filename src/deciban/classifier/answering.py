@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from deciban.classifier.estimator import Estimator, list_classes, to_label_array
 from deciban.data.arrays import Floats
 from deciban.data.labels import Label
-from deciban.data.streams import batches
-from deciban.drift import MIN_SHIFT, Drift, Monitor
+from deciban.drift import MIN_SHIFT, Drift, make_monitor
 from deciban.errors import InputError
 from deciban.model import Model
 from deciban.scoring.decisions import Costs, Decision, Threshold
@@ -225,10 +224,7 @@ class Answering(Estimator):
         >>> found.columns["pays"].shifted, found.columns["pays"].new
         (True, {'CC': 0.5})
         """
-        monitor = Monitor(self._whole(), ignore, min_shift)
-        for rows in batches(X):
-            monitor.add(rows)
-        return monitor.result()
+        return make_monitor(self._whole(), ignore, min_shift).compare(X)
 
     def inspect(self, top: int = 10, search: str | None = None, everything: bool = False) -> dict[str, Any]:
         """What the model has learnt, as `deciban inspect --json` prints it.

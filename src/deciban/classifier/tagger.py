@@ -16,6 +16,7 @@ from deciban.classifier.learning import count_lots, warn_of
 from deciban.data.arrays import Floats
 from deciban.data.labels import Label, codes_in
 from deciban.data.streams import lots
+from deciban.drift import MIN_SHIFT, Drift, make_monitor
 from deciban.errors import InputTypeError
 from deciban.model import Model
 from deciban.schema.settings import Settings
@@ -306,6 +307,17 @@ class Tagger(MultiOutputMixin, ClassifierMixin, Estimator):
         """
         with self._reading() as model:
             return cast(TagModel, model).explain(row, label=tag)
+
+    def drift(self, X: Any, ignore: Iterable[str] = (), min_shift: float = MIN_SHIFT) -> Drift:
+        """How the rows of `X` differ from the training rows. `ignore` and `min_shift` are as in `Classifier.drift`.
+
+        Examples
+        --------
+        >>> toy = Tagger().fit(["wheat up", "lunch"] * 20, [["grain"], []] * 20)
+        >>> toy.drift(["wheat down", "lunch"] * 20).columns["text"].new
+        {'down': 0.5}
+        """
+        return make_monitor(self._whole(), ignore, min_shift).compare(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The micro F1 of the tags that `predict` gives these rows.

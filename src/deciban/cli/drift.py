@@ -13,7 +13,7 @@ from deciban.cli import console, data, drawing, manual, options
 from deciban.cli.console import Styled
 from deciban.cli.evaluate import open_report
 from deciban.display import percent
-from deciban.drift import MIN_SHIFT, Change, ColumnDrift, Drift, Monitor
+from deciban.drift import MIN_SHIFT, Change, ColumnDrift, Drift, make_monitor
 from deciban.readers.options import Options
 from deciban.readers.source import Source
 
@@ -63,7 +63,7 @@ def command(
     with contextlib.ExitStack() as stack:
         page = stack.enter_context(open_report(report_path, [model_path, *paths])) if report_path else None
         model = store.load(model_path)
-        monitor = Monitor(model, ignore, min_shift)
+        monitor = make_monitor(model, ignore, min_shift)
         source = Source(paths, reading, schema=model.schema, purpose="watch", only_known=True)
         with data.read_chunks(source, "Comparing") as chunks:
             for chunk in chunks:

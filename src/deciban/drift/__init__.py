@@ -2,5 +2,6 @@
 
 from deciban.drift.monitor import MIN_SHIFT, Monitor
 from deciban.drift.result import Change, ColumnDrift, Drift
+from deciban.drift.tags import make_monitor
 
-__all__ = ["MIN_SHIFT", "Change", "ColumnDrift", "Drift", "Monitor"]
+__all__ = ["MIN_SHIFT", "Change", "ColumnDrift", "Drift", "Monitor", "make_monitor"]

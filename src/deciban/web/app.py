@@ -11,7 +11,18 @@ from starlette.types import ASGIApp
 from deciban import __version__
 from deciban.errors import DecibanError
 from deciban.labelling import Labeller
-from deciban.web import browsing, corrections, explorer, labelling, lessons, limits, metrics, pairs, service, wire
+from deciban.web import (
+    browsing,
+    corrections,
+    explorer,
+    labelling,
+    lessons,
+    limits,
+    metrics,
+    pairs,
+    service,
+    wire,
+)
 from deciban.web.guard import Access, Guard
 from deciban.web.served import ServedModel
 

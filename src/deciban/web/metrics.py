@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 from fastapi import Request, Response
@@ -13,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from deciban.display import printable, shorten
 from deciban.scoring.decisions import STATUSES, Decisions
+from deciban.tagging.decisions import TagDecisions
 from deciban.web import wire
 from deciban.writers.jsontext import key_of
 
@@ -54,9 +56,14 @@ class Metrics:
         name = printable(shorten(name, LONGEST_CLASS)) if name in self._classes else OTHER
         self._decisions.labels(status, name).inc(rows)
 
-    def count_decisions(self, decisions: Decisions) -> None:
-        """An undefined decision has the class ""."""
-        rows = np.bincount((decisions.best + 1) * len(STATUSES) + decisions.statuses)
+    def count_decisions(self, decisions: Decisions | TagDecisions) -> None:
+        """A row counts once for each of its tags. One with none, or an undefined one, has the class ""."""
+        if isinstance(decisions, TagDecisions):
+            which, places = np.c_[~decisions.chosen.any(axis=1), decisions.chosen].nonzero()
+            statuses: Any = decisions.statuses[which]
+        else:
+            places, statuses = decisions.best + 1, decisions.statuses
+        rows = np.bincount(places * len(STATUSES) + statuses)
         for case in rows.nonzero()[0].tolist():
             place, status = divmod(case, len(STATUSES))
             name = key_of(decisions.classes[place - 1]) if place else ""
