@@ -10,7 +10,7 @@ from deciban.kernels.machine cimport Buffer, bits_for, fetch_ahead, reserve, tab
 from deciban.kernels.scan cimport VIEWS, WORDS, Recipe, Rows, Scanner, secret
 
 cdef enum:
-    AHEAD = 12
+    AHEAD = 24
     MOST_ROWS = 65535  # between two drains of a counter, so that its slots can be small
     MOST_TOKENS = 1 << 30
     LONGEST_NAME = 255
@@ -26,6 +26,7 @@ cdef struct Slot:
 cdef struct Counter:
     Slot* slots
     int bits
+    uint64_t multiplier
     # The slots that are in use, so that a drain need not look at the others.
     Buffer taken
     Py_ssize_t used
@@ -61,7 +62,7 @@ cdef int resize(Counter* counter, int bits) except -1 nogil:
             at = (at + 1) & mask
         slots[at], taken[i] = old[taken[i]], at
     free(old)
-    counter.slots, counter.bits = slots, bits
+    counter.slots, counter.bits, counter.multiplier = slots, bits, multiplier
     return 0
 
 
@@ -84,38 +85,47 @@ cdef int spell(Spellings* names, Scanner scanner, Py_ssize_t token) except -1 no
     return 0
 
 
+cdef inline Py_ssize_t add_known(Slot* slots, int bits, uint64_t multiplier, const uint64_t* keys, Py_ssize_t start,
+                                 Py_ssize_t count, uint16_t row, uint64_t* free_slot) noexcept nogil:
+    """Count keys from `start` until one is new. Returns its place, and finds it a slot."""
+    cdef uint64_t at, mask = (<uint64_t>1 << bits) - 1
+    cdef Py_ssize_t i
+    cdef Slot* slot
+    for i in range(start, count):
+        fetch_ahead(slots + ((keys[min(i + AHEAD, count - 1)] * multiplier) >> (64 - bits)))
+        at = (keys[i] * multiplier) >> (64 - bits)
+        while min(slots[at].key ^ keys[i], <uint64_t>slots[at].tokens):
+            at = (at + 1) & mask
+        slot = slots + at
+        if not slot.tokens:
+            free_slot[0] = at
+            return i
+        slot.tokens += 1
+        slot.rows += slot.last_row != row
+        slot.last_row = row
+    return count
+
+
 cdef int add_row(Counter* counter, Scanner scanner, int view, uint16_t row, Spellings* names) except -1 nogil:
     cdef const uint64_t* keys = scanner.keys[view]
-    cdef Py_ssize_t i, count = scanner.sizes[view]
-    cdef uint64_t key, at, mask, multiplier = secret()
-    cdef Slot* slots = counter.slots
-    cdef int shift = 64 - counter.bits
+    cdef Py_ssize_t i = 0, count = scanner.sizes[view]
+    cdef uint64_t at
     reserve(&counter.taken, 4 * (counter.used + count))
-    for i in range(min(count, <Py_ssize_t>AHEAD)):
-        fetch_ahead(slots + ((keys[i] * multiplier) >> shift))
-    mask = (<uint64_t>1 << counter.bits) - 1
-    for i in range(count):
-        if i + AHEAD < count:
-            fetch_ahead(slots + ((keys[i + AHEAD] * multiplier) >> shift))
-        key = keys[i]
-        at = (key * multiplier) >> shift
-        while min(slots[at].key ^ key, <uint64_t>slots[at].tokens):
-            at = (at + 1) & mask
-        if slots[at].tokens:
-            slots[at].tokens += 1
-            slots[at].rows += slots[at].last_row != row
-            slots[at].last_row = row
-            continue
-        slots[at] = Slot(key, 1, 1, row)
+    for at in range(min(count, <Py_ssize_t>AHEAD)):
+        fetch_ahead(counter.slots + ((keys[at] * counter.multiplier) >> (64 - counter.bits)))
+    while True:
+        i = add_known(counter.slots, counter.bits, counter.multiplier, keys, i, count, row, &at)
+        if i == count:
+            return 0
+        counter.slots[at] = Slot(keys[i], 1, 1, row)
         (<uint32_t*>counter.taken.data)[counter.used] = at
         counter.used += 1
         if names != NULL and i < scanner.counted[WORDS]:
             spell(names, scanner, i)
         # A small table stays emptier: collisions cost it more than cache misses do.
-        if 8 * <uint64_t>counter.used > (2 if counter.bits < 16 else 5) * mask:
+        if 8 * counter.used >= <Py_ssize_t>(2 if counter.bits < 18 else 5) << counter.bits:
             resize(counter, counter.bits + (2 if counter.bits < 16 else 1))
-            slots, shift, mask = counter.slots, 64 - counter.bits, (<uint64_t>1 << counter.bits) - 1
-    return 0
+        i += 1
 
 
 cdef int drain(Counter* counter, int32_t group) except -1 nogil:
@@ -245,6 +255,7 @@ def count(Rows rows not None, Recipe recipe not None, const int64_t[::1] order, 
         with nogil:
             for i in range(order.shape[0]):
                 scanner.read(order[i])
+                scanner.expect(order[min(i + 1, order.shape[0] - 1)])
                 scanner.add_aliases()
                 pending += 1
                 for view in range(VIEWS):

@@ -63,6 +63,7 @@ cdef class Reader:
 
     cdef int start(self, Py_ssize_t row, int views) except -1 nogil:
         self.scanner.read_views(row, views)
+        self.scanner.expect(row + 1)
         self.sentences.count = 0
         return 0
 

@@ -4,10 +4,15 @@ from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from deciban.kernels.machine cimport fold_ascii, load_word, lowest_bit, reserve
+from deciban.kernels.machine cimport reserve
 from deciban.kernels.strings cimport read_utf8, write_utf8
 
 from deciban.kernels import alphabet
+
+
+cdef extern from "tokens.h" nogil:
+    size_t fold_ascii(const uint8_t* source, size_t size, uint8_t* text, uint8_t* roles, uint8_t word, uint8_t sign)
+
 
 cdef enum:
     SPACE = 1  # the kinds of alphabet.py
@@ -83,10 +88,8 @@ cdef int fold_alone(Folded* folded, const uint8_t* source, Py_ssize_t size, bint
     """Character by character. Returns 0 if they affect each other, unless the text is `normal` already."""
     cdef Writer out = Writer(NULL, NULL, 0, 0, IN_TOKEN | OPENS | IS_SIGN if signs else 0, False)
     cdef Py_ssize_t at = 0, run
-    cdef uint64_t low, high, entry
+    cdef uint64_t entry
     cdef uint32_t code
-    cdef uint8_t tail[16]
-    cdef const uint8_t* block
     cdef int combining, last_combining = 0, marks = 0
     # Two bytes can become three characters of three bytes.
     reserve(&folded.text, 5 * size + 160)
@@ -94,17 +97,7 @@ cdef int fold_alone(Folded* folded, const uint8_t* source, Py_ssize_t size, bint
     out.text, out.roles = folded.text.data, folded.roles.data
     while at < size:
         if source[at] < 0x80:
-            block, run = source + at, 16
-            if size - at < 16:
-                run = size - at
-                memset(tail, 0, 16)
-                memcpy(tail, block, run)
-                block = tail
-            fold_ascii(block, out.text + out.size, out.roles + out.size, IN_TOKEN | IN_WORD, out.sign)
-            low = load_word(block) & 0x8080808080808080ULL
-            high = load_word(block + 8) & 0x8080808080808080ULL
-            if low | high:
-                run = lowest_bit(low) >> 3 if low else 8 + (lowest_bit(high) >> 3)
+            run = fold_ascii(source + at, size - at, out.text + out.size, out.roles + out.size, IN_TOKEN | IN_WORD, out.sign)
             at += run
             out.size += run
             out.open = last_combining = marks = 0

@@ -86,6 +86,7 @@ cdef class Lexicon:
             with nogil:
                 for row in range(rows.count):
                     scanner.read(row)
+                    scanner.expect(row + 1)
                     for view in range(VIEWS):
                         if scanner.sizes[view]:
                             if once:

@@ -10,10 +10,7 @@ cdef extern from "machine.h" nogil:
     int lowest_bit(uint64_t bits)
     uint64_t load_word(const uint8_t* bytes)
     const uint8_t FIRST_BYTES[32]
-    uint32_t* list_bits(uint32_t* places, uint64_t bits, uint32_t offset)
     uint64_t folded_product(uint64_t a, uint64_t b)
-    uint64_t gather_bits(const uint8_t* bytes, int bit)
-    void fold_ascii(const uint8_t* source, uint8_t* text, uint8_t* roles, uint8_t word, uint8_t sign)
     void* with_huge_pages(void* memory, size_t size)
     void* scattered_memory(size_t size)
     void* table_memory(size_t size)

@@ -42,6 +42,7 @@ cdef class Scanner:
     cdef Py_ssize_t tokens, letters
 
     cdef int read(self, Py_ssize_t row) except -1 nogil
+    cdef void expect(self, Py_ssize_t row) noexcept nogil
     cdef int read_views(self, Py_ssize_t row, int views) except -1 nogil
     cdef int keep_distinct(self, int view) except -1 nogil
     cdef int make_room(self, Py_ssize_t tokens) except -1 nogil

@@ -13,10 +13,15 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from deciban.kernels.folding cimport IS_UNSPACED, fold
-from deciban.kernels.machine cimport bits_for, gather_bits, hash_padded, list_bits, mix, reserve
+from deciban.kernels.machine cimport bits_for, fetch_ahead, hash_padded, mix, reserve
 from deciban.kernels.strings cimport read_utf8, write_utf8
 
 from deciban.kernels.alphabet import strip_marks
+
+
+cdef extern from "tokens.h" nogil:
+    size_t find_tokens(const uint8_t* roles, size_t size, uint32_t* starts, uint32_t* ends)
+
 
 cdef uint64_t EVEN = ~(<uint64_t>1)
 cdef uint64_t START_MARK = 2, END_MARK = 4, ALIAS_MARK = 6
@@ -115,6 +120,13 @@ cdef class Scanner:
     cdef int read(self, Py_ssize_t row) except -1 nogil:
         return self.read_views(row, VIEWS)
 
+    cdef void expect(self, Py_ssize_t row) noexcept nogil:
+        """Ask for the start of a text that will be read next."""
+        cdef Py_ssize_t line
+        if not self.rows.grouped and row < self.rows.count:
+            for line in range(min((self.rows.strings.spans[row].size + 63) // 64, 32)):
+                fetch_ahead(self.rows.strings.spans[row].data + 64 * line)
+
     cdef int read_views(self, Py_ssize_t row, int views) except -1 nogil:
         """Find a row's features in the first so many views."""
         cdef const uint8_t* source
@@ -141,27 +153,19 @@ cdef class Scanner:
         return 0
 
     cdef int make_room(self, Py_ssize_t tokens) except -1 nogil:
-        reserve(&self.starts, 4 * tokens + 4)
-        reserve(&self.ends, 4 * tokens + 4)
+        reserve(&self.starts, 4 * (tokens + 32))
+        reserve(&self.ends, 4 * (tokens + 32))
         return reserve(&self.found[WORDS], 8 * tokens + 8)
 
     cdef int split(self) except -1 nogil:
-        """Find the tokens of `text` 64 bytes at a time, then hash them."""
+        """Find the tokens of `text`, then hash them."""
         self.make_room(self.folded.size)
         cdef const uint8_t* text = self.folded.text.data
         cdef const uint8_t* roles = self.folded.roles.data
         cdef uint32_t* starts = <uint32_t*>self.starts.data
         cdef uint32_t* ends = <uint32_t*>self.ends.data
         cdef uint64_t* keys = <uint64_t*>self.found[WORDS].data
-        cdef uint64_t inside, word, opens, closes, was_inside = 0, was_word = 0
-        cdef Py_ssize_t at, i, count = 0, closed = 0
-        for at in range(0, self.folded.size + 1, 64):
-            inside, word = gather_bits(roles + at, 0), gather_bits(roles + at, 1)
-            opens = gather_bits(roles + at, 2) | (word & ~(word << 1 | was_word))
-            closes = (opens | ~inside) & (inside << 1 | was_inside)
-            was_inside, was_word = inside >> 63, word >> 63
-            count = list_bits(starts + count, opens, at) - starts
-            closed = list_bits(ends + closed, closes, at) - ends
+        cdef Py_ssize_t i, count = find_tokens(roles, self.folded.size, starts, ends)
         self.tokens = count
         if self.folded.unspaced:
             # Such a character has at least three bytes, so there is room for its pair with the next.

@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
-from deciban.kernels.machine cimport Buffer, hash_bytes, load_word, mix, reserve
+from deciban.kernels.machine cimport Buffer, fetch_ahead, hash_bytes, load_word, mix, reserve
 
 
 cdef extern from "Python.h":
@@ -160,6 +160,8 @@ cdef class Strings:
         cdef uint64_t[::1] out = result
         cdef Py_ssize_t row
         for row in range(self.count):
+            fetch_ahead(self.spans[min(row + 16, self.count - 1)].data)
+            fetch_ahead(self.spans[min(row + 16, self.count - 1)].data + longest)
             out[row] = hash_bytes(self.spans[row].data, max(min(self.spans[row].size, longest), 0))
         return result
 
