@@ -124,7 +124,7 @@ cdef int add_row(Counter* counter, Scanner scanner, int view, uint16_t row, Spel
             spell(names, scanner, i)
         # A small table stays emptier: collisions cost it more than cache misses do.
         if 8 * counter.used >= <Py_ssize_t>(2 if counter.bits < 18 else 5) << counter.bits:
-            resize(counter, counter.bits + (2 if counter.bits < 16 else 1))
+            resize(counter, counter.bits + (2 if counter.bits < 20 else 1))
         i += 1
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from deciban.data.arrays import Codes, Floats, Keys, Mask, Positions
 from deciban.data.batch import Batch, Examples
+from deciban.data.cells import Texts
 from deciban.data.parallel import mapped, shares
 from deciban.kernels import strings
 from deciban.kernels.scores import leaders
@@ -82,6 +83,13 @@ def _repeat_by_chance(scorer: Scorer, rows: Examples, hashes: Keys, copies: Floa
     return by_chance & (copies > 1)
 
 
+def _find_copies(likelihood: Likelihood, cells: Any, held: Held, threads: int | None) -> tuple[Floats, Keys]:
+    if not isinstance(cells, Texts) or len(runs := shares(cells.work(), threads, MOST_WORK)) < 2:
+        return likelihood.find_copies(cells, held)
+    found = mapped(lambda run: likelihood.find_copies(cells.take(run), held.take(run)), runs, threads)
+    return np.concatenate([near for near, _ in found]), np.concatenate([shared for _, shared in found])
+
+
 def leave_out(scorer: Scorer, rows: Examples, hashes: Keys, sketch: Sketch) -> Distinct:
     """All copies of a row are left out together, or they would vouch for each other, and so are near copies.
 
@@ -104,7 +112,7 @@ def leave_out(scorer: Scorer, rows: Examples, hashes: Keys, sketch: Sketch) -> D
     for likelihood in scorer.ready_for(rows.batch, joint=False).values():
         if likelihood.is_text and (found := likelihood.take_from(rows.batch)):
             held = Held(rows.codes, near).take(found[1])
-            near[found[1]], shared = likelihood.find_copies(found[0], held)
+            near[found[1]], shared = _find_copies(likelihood, found[0], held, scorer.threads)
             groups[found[1]] = np.where(shared > 0, shared, groups[found[1]])
     return Distinct(rows.batch, hashes, Held(rows.codes, left, near), worth * left / near, groups)
 

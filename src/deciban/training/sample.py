@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,6 +14,7 @@ from deciban.data.arrays import Codes, Keys
 from deciban.data.batch import Batch, Examples, salt_hashes
 from deciban.data.cells import Texts
 from deciban.data.mixed import Mixed, select_words
+from deciban.data.parallel import mapped, shares
 from deciban.kernels.cells import first_of_each
 from deciban.kernels.parsing import hash_wording
 from deciban.schema.matching import Schema
@@ -46,6 +48,14 @@ def hash_rows(batch: Batch, schema: Schema) -> Keys:
         batch, [name for name in used if "text" in (schema.specs[name].role, schema.kinds.get(name))]
     )
     return np.where(wording > 0, wording << VARIANT_BITS | exact >> (np.uint64(64) - VARIANT_BITS), exact)
+
+
+def _hash_on_threads(batch: Batch, schema: Schema, threads: int | None) -> Keys:
+    """Only texts take long enough to repay a thread."""
+    has_texts = any(isinstance(cells, Texts) for cells in batch.columns.values())
+    if not has_texts or len(runs := shares(batch.work(), threads, sys.maxsize)) < 2:
+        return hash_rows(batch, schema)
+    return np.concatenate(mapped(lambda run: hash_rows(batch.take(run), schema), runs, threads))
 
 
 def _list_former_hashes(batch: Batch, schema: Schema) -> Iterator[Keys]:
@@ -86,8 +96,8 @@ class Sample:
     parts: tuple[Part, ...] = ()
 
     @staticmethod
-    def of(rows: Examples, schema: Schema, limit: np.uint64 = NO_LIMIT) -> Sample:
-        hashes = hash_rows(rows.batch, schema)
+    def of(rows: Examples, schema: Schema, limit: np.uint64 = NO_LIMIT, threads: int | None = 1) -> Sample:
+        hashes = _hash_on_threads(rows.batch, schema, threads)
         sketch = Sketch.of(hashes, rows, limit).cut()
         return Sample(sketch, (Part(rows.batch, hashes),))._gather(copy=False)
 

@@ -177,7 +177,9 @@ class Trainer:
     def _draw(self, rows: Examples) -> None:
         if self.samples_all:
             rows = times.weigh_now(rows, self._clock)
-            self._keep(Sample.of(rows, self._hashing, min(self._limit, self.sample.sketch.limit)))
+            self._keep(
+                Sample.of(rows, self._hashing, min(self._limit, self.sample.sketch.limit), self.threads)
+            )
         elif self.settings.plain and (self._tuning or not self._base.labels):
             self._glimpse(rows)
 
