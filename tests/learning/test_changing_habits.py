@@ -11,9 +11,11 @@ from tests.learning.bank import MOVED, make_export
 pytestmark = pytest.mark.filterwarnings("ignore::deciban.errors.DataWarning")
 
 
-@pytest.mark.parametrize("references", [True, False])
-def test_a_new_category_takes_hold_within_three_months(references):
-    X, y, days = make_export(11, days=900, change=540, references=references)
+@pytest.mark.parametrize("form", ["references", "names", "names alone"])
+def test_a_new_category_takes_hold_within_three_months(form):
+    X, y, days = make_export(11, days=900, change=540, references=form == "references")
+    if form == "names alone":
+        X = [{"date": row["date"], "payee": row["payee"]} for row in X]
     known = int(days.searchsorted(540 + 90))
     moved = np.array([MOVED in row["payee"] for row in X[known:]])
 
@@ -34,14 +36,17 @@ def test_a_new_category_takes_hold_within_three_months(references):
 
 
 def test_tune_keeps_the_new_habit_without_a_column_of_times(monkeypatch):
-    X, y, days = make_export(12, days=630, change=540)
+    X, y, days = make_export(12, days=720, change=540)
+    known = int(days.searchsorted(630))
     model = Classifier(half_life=30, ignore="date")
     for start in range(0, 630, 30):
         monkeypatch.setattr("time.time", lambda start=start: 1.6e9 + 86400 * start)
         month = slice(*days.searchsorted([start, start + 30]))
         model.partial_fit(X[month], y[month])
     kiosk = [{"payee": f"CARD {MOVED} 1", "amount": 7}]
-    assert model.predict(kiosk).tolist() == model.tune(X, y).predict(kiosk).tolist() == ["eating out"]
+    for _ in range(2):
+        assert model.predict(kiosk).tolist() == ["eating out"] and model.score(X[known:], y[known:]) > 0.94
+        model.tune(X[:known], y[:known])
     with pytest.raises(InputError, match="has not learnt most of these rows"):
         model.tune(*make_export(13)[:2])
 

@@ -45,8 +45,16 @@ class Clock(NamedTuple):
     half_life: float
     #: The time of the newest row that was ever learnt.
     now: float
+    #: The time of the oldest, and the most that any row weighs now.
+    since: float
+    heaviest: float
     #: The order of day, month and year in the column of times, once some cell has shown it.
     dates: str | None = None
+
+    @staticmethod
+    def of(half_life: float, times: Floats, weights: Floats, dates: str | None) -> Clock:
+        clock = Clock(half_life, float(times.max()), float(times.min()), 1.0, dates)
+        return clock._replace(heaviest=float(clock.weigh(times, weights).max()) / clock.unit)
 
     @property
     def tick(self) -> int:
@@ -58,6 +66,11 @@ class Clock(NamedTuple):
         """What a row of the newest time weighs in a tally's units."""
         return float(self.weigh(np.array([self.now]))[0])
 
+    @property
+    def is_history(self) -> bool:
+        """Whether the rows are spread over enough time for their ages to matter."""
+        return self.now - self.since >= self.half_life / 4
+
     def weigh(self, times: Floats, weights: Floats | float = 1.0) -> Floats:
         """In a tally's units, the weights of rows that are no newer than the clock."""
         ticks, parts = np.divmod(times / self.half_life, 1)
@@ -68,17 +81,25 @@ class Clock(NamedTuple):
 
     def find_share(self, earlier: Clock | None) -> float:
         """The share of their weight that rows have kept since an earlier state of this clock."""
-        return 1.0 if earlier is None else float(self.weigh(np.array([earlier.now]))[0]) / self.unit
+        if earlier is None or earlier.now == self.now:
+            return 1.0
+        return float(self.weigh(np.array([earlier.now]))[0]) / self.unit
 
     def join(self, other: Clock | None) -> Clock:
         if other is None:
             return self
-        return Clock(self.half_life, max(self.now, other.now), self.dates or other.dates)
+        now, since = max(self.now, other.now), min(self.since, other.since)
+        both = self._replace(now=now, since=since, dates=self.dates or other.dates)
+        return both._replace(heaviest=max(side.heaviest * both.find_share(side) for side in (self, other)))
 
     @staticmethod
     def from_json(fields: list[Any]) -> Clock:
         """Raises `ValueError` or `TypeError` if they are not those of a clock."""
         clock = Clock(*fields)
-        if not (abs(clock.now) < 1e6 and clock.dates in (None, "dmy", "mdy", "ymd")):
+        if not (
+            -1e6 < clock.since <= clock.now < 1e6
+            and 0 < clock.heaviest < math.inf
+            and clock.dates in (None, "dmy", "mdy", "ymd")
+        ):
             raise ValueError("an impossible clock")
         return clock

@@ -46,6 +46,8 @@ class Tally:
     products: Products = _NO_PRODUCTS
     #: With a half-life. The counts are then in the clock's units, and only `present` is fit to read.
     clock: Clock | None = None
+    #: In the `present` of rows that are a history: the most that one row can weigh.
+    heaviest: float | None = None
 
     @property
     def present(self) -> Tally:
@@ -55,7 +57,8 @@ class Tally:
     @cached_property
     def _present(self) -> Tally:
         assert self.clock is not None
-        return replace(self._scale(Scale(self.clock.unit)), clock=None)
+        heaviest = self.clock.heaviest if self.clock.is_history else None
+        return replace(self._scale(Scale(self.clock.unit)), clock=None, heaviest=heaviest)
 
     @property
     def rows_now(self) -> float:

@@ -22,7 +22,7 @@ from deciban.tagging.labels import ClassSets
 from deciban.tagging.scorer import TagScorer, to_probabilities
 from deciban.tagging.solver import Cases
 from deciban.tagging.weights import Losses, TagWeights
-from deciban.training.leave_one_out import Distinct, leave_out, typical_weight
+from deciban.training.leave_one_out import Distinct, find_faded_unit, leave_out, typical_weight
 from deciban.training.sample import VARIANT_BITS, Sample
 from deciban.training.tuning import choose_smoothing
 
@@ -145,9 +145,8 @@ class Tuner:
         fade = min(rows_before / self.tally.class_rows[0], 1) ** 3
         rows = self._leave_out(self._make_scorer(fitted), drawn, weights.sketch)
         copies = typical_weight(rows.held.copies if rows.held.near is None else rows.held.near, rows.worth)
-        if self.settings.half_life is not None and rows_before:
-            # The newest rows are the heaviest, and no guide to the rest.
-            copies = typical_weight(weights.sketch.table.values[:, 0])
+        if self.tally.heaviest is not None:
+            copies = find_faded_unit(weights.sketch, self.tally.heaviest)
         weights = replace(weights, copies=fade * weights.copies + (1 - fade) * copies)
         weights = choose_smoothing(weights, self.tally, self.settings)
         if not self._can_fit(weights):

@@ -38,6 +38,8 @@ FEW_GROUPS, MANY_ROWS = 0.25, 100
 MIXED_SHARE = 0.05
 #: A row is faint if it has less than this share of the weight of the heaviest, or that of a row in the heaviest fifth.
 FAINT, LIGHT = 1e-3, 0.05
+#: In a history, rows are recent for two half-lives, and count as a whole row of evidence for about three more.
+RECENT, STILL_HEARD = 1 / 4, 1 / 6
 
 
 class Distinct(NamedTuple):
@@ -97,13 +99,16 @@ def leave_out(scorer: Scorer, rows: Examples, hashes: Keys, sketch: Sketch) -> D
     a few templates so do near copies. Those are separate examples, and only one is left out.
     """
     copies = sketch.copies(hashes, rows.codes)
+    if (heaviest := scorer.tally.heaviest) is not None:
+        # In a history, a row that is like an earlier one is a habit, and the next row will be like it too.
+        left = np.minimum(copies, heaviest)
+        worth = np.minimum(rows.amounts, copies) / np.maximum(left, _find_recent_weight(sketch, heaviest))
+        return Distinct(rows.batch, hashes, Held(rows.codes, left), worth, hashes)
     by_chance = _repeat_by_chance(scorer, rows, hashes, copies, sketch)
     one = 1.0 if 2 * by_chance.sum() >= len(rows) else typical_weight(copies[~by_chance])
     left = np.where(by_chance, np.minimum(one, copies), copies)
     worth = np.where(by_chance, rows.amounts / left, np.minimum(copies / typical_weight(copies), 1))
-    # Where rows have times, one that is like an earlier one is a habit, and the next row will be like it too.
-    is_history = scorer.settings.half_life is not None and scorer.settings.time is not None
-    if is_history or not any(each.is_text and each.kind == "text" for each in scorer.main.values()):
+    if not any(each.is_text and each.kind == "text" for each in scorer.main.values()):
         return Distinct(rows.batch, hashes, Held(rows.codes, left), worth, hashes)
     wordings = Sketch(sketch.table.rekeyed(sketch.table.keys >> VARIANT_BITS, sketch.table.classes))
     near = wordings.copies(hashes >> VARIANT_BITS, rows.codes)
@@ -149,6 +154,19 @@ def typical_weight(weights: Floats, worth: Floats | None = None) -> float:
     usual = (solid[len(solid) // 2] + solid[(len(solid) - 1) // 2]) / 2
     votes = np.cumsum(np.minimum(weights, usual) * (1 if worth is None else worth[order]))
     return float(weights[(votes / votes[-1]).searchsorted(0.5)])
+
+
+def _find_recent_weight(sketch: Sketch, heaviest: float) -> float:
+    """In a history, the weight from which a row is worth a whole example."""
+    return (
+        min(typical_weight(sketch.table.values[:, 0]), RECENT * heaviest) if len(sketch.table) else heaviest
+    )
+
+
+def find_faded_unit(sketch: Sketch, heaviest: float) -> float:
+    """In a history, the weight that counts as one row. An old row must still speak where no newer one does."""
+    lightest = float(sketch.table.values.min(initial=heaviest))
+    return max(STILL_HEARD * _find_recent_weight(sketch, heaviest), lightest)
 
 
 def _candidates(scorer: Scorer, ready: Mapping[Block, Likelihood], rows: Distinct) -> tuple[Codes, Floats]:

@@ -153,7 +153,7 @@ class Trainer:
 
     def _tally(self, rows: Examples, day: int | None) -> None:
         if rows.times is not None and self.settings.half_life is not None:
-            self._advance(Clock(self.settings.half_life, float(rows.times.max()), self.schema.time_order))
+            self._advance(Clock.of(self.settings.half_life, rows.times, rows.amounts, self.schema.time_order))
             self.days = np.union1d(self.days, np.floor(rows.times))
         weighed = times.weigh_to_count(rows, self._clock)
         counted = count_rows(weighed, self.labels, self.schema.specs, self.settings, self.threads)

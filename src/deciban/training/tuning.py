@@ -24,6 +24,7 @@ from deciban.statistics.tally import Tally
 from deciban.training import fairness, late_classes, newton
 from deciban.training.leave_one_out import (
     Distinct,
+    find_faded_unit,
     find_share_copied,
     gather_sample,
     measure_accuracy,
@@ -136,11 +137,12 @@ def _update(
     sample = sample.shrink(np.inf, max(SAMPLE_ROWS * MOST_BIASES / classes, familiarity.MOST_ROWS))
     rows, examples = gather_sample(Scorer(tally, settings, Weights(), threads), weights.sketch, sample)
     copies = typical_weight(rows.held.copies if rows.held.near is None else rows.held.near, rows.worth)
-    if settings.half_life is not None and rows_before:
-        # The newest rows are the heaviest, and no guide to the rest.
-        copies = typical_weight(weights.sketch.table.values[:, 0])
+    if tally.heaviest is not None:
+        copies = find_faded_unit(weights.sketch, tally.heaviest)
     share = 1 - (rows_before / total) ** 3
-    weights = replace(weights, copies=(1 - share) * weights.copies + share * copies)
+    weights = replace(
+        weights, copies=copies if tally.heaviest else (1 - share) * weights.copies + share * copies
+    )
     if not _has_enough(weights, tally):
         return weights
     weights = choose_smoothing(weights, tally, settings)

@@ -43,6 +43,9 @@ async def correct(request: Request, body: Correction) -> Json:
             return {"label": None, "before": None, "after": None, "notes": []}
         label = parse_label(model, body.label, "label")
         before = _find_chance(model, row, label)
+        if (time := model.settings.time) and isinstance(row, dict) and model.labels_of([body.id]) == [None]:
+            # The form has no time, so a new row is as new as the model's newest.
+            row = {time: model.summary().get("newest"), **row}
         learnt = model.learn([row], [label], ids=[body.id])
         return {
             "label": key_of(label),
