@@ -13,6 +13,7 @@ from deciban import Classifier
 from deciban.errors import DataWarning, InputError
 from deciban.model import fit
 from tests.learning import laws
+from tests.learning.bank import make_export
 
 HALF_LIFE = 7.0
 START = datetime.datetime(1965, 1, 1)
@@ -260,3 +261,38 @@ def test_settings_that_make_no_sense_are_refused():
         Classifier(half_life=30, time="when").fit(ROWS, LABELS).merged(
             Classifier(time="when").fit(ROWS, LABELS)
         )
+
+
+@both_modes
+def test_vectors_fade_too(plain, tmp_path):
+    rng = np.random.default_rng(7)
+    y, days = rng.integers(2, size=300), np.arange(300)
+    # The classes swap places for the last 90 days.
+    vectors = rng.normal(size=(300, 8)) + 2 * (y ^ (days >= 210))[:, None]
+    X = [
+        {"v": v, "noise": rng.normal(size=8).tolist(), "when": at(day)}
+        for day, v in enumerate(vectors.tolist())
+    ]
+    Classifier(plain, half_life=30, time="when").fit(X[100:], y[100:]).save(tmp_path / "m")
+    model = deciban.load(tmp_path / "m").partial_fit(X[:100], y[:100]).forget(X[:20], y[:20])
+    assert model.score(X[210:], y[210:]) > 0.9
+    assert model.feature_importances_[0] > 0.8 and len(model.feature_importances_) == model.n_features_in_
+    if plain:
+        expected = Classifier(plain, ignore="when").fit(X[20:], y[20:], 0.5 ** ((299 - days[20:]) / 30))
+        np.testing.assert_allclose(model.predict_proba(X), expected.predict_proba(X), rtol=0, atol=1e-9)
+
+
+def test_one_fit_does_not_depend_on_order_or_batching():
+    X, y, _ = make_export(0, days=200, change=100)
+    batches = [(X[start : start + 100], y[start : start + 100]) for start in range(0, len(X), 100)][::-1]
+    models = [Classifier(half_life=30, time="date").fit(*rows) for rows in ((X, y), (iter(batches),))]
+    np.testing.assert_allclose(*(model.predict_proba(X) for model in models), atol=1e-4)
+
+
+def test_a_prune_goes_by_weight_and_forgetting_still_works():
+    X, y, _ = make_export(1, days=200, references=False)
+    model = Classifier(half_life=30, time="date").fit(X[:400], y[:400])
+    pruned = model.pruned(1)
+    assert 0 < pruned.inspect()["features"] < model.inspect()["features"]
+    assert pruned.partial_fit(X[400:], y[400:]).score(X[-100:], y[-100:]) > 0.9
+    assert pruned.forget(X[400:], y[400:]).forget(X[:400], y[:400]).inspect()["rows"] == 0

@@ -249,7 +249,8 @@ class Estimator(BaseEstimator):
                     "A Tagger has no feature_importances_. Fit a Classifier on one tag for them."
                 )
             found = model.importances()
-            widths = {name: spec.width for name, spec in model.schema.specs.items() if not spec.sources}
+            specs = model.schema.specs.values()
+            widths = {spec.name: spec.width for spec in specs if spec.role == "counts" and not spec.sources}
             own = [found.get(name, np.zeros(widths.get(name) or 1)) for name in _input_names(model)]
         importances = np.concatenate([np.empty(0), *own])
         return importances / (importances.sum() or 1)

@@ -19,6 +19,7 @@ from deciban.scoring.pairs import rank_pairs
 from deciban.scoring.scorer import Scorer
 from deciban.statistics.column import Column
 from deciban.statistics.moments import Moments
+from deciban.statistics.scatter import PooledScatter
 from deciban.statistics.table import Table
 
 #: A column of numbers is tried in so many ranges of equally many rows.
@@ -49,6 +50,17 @@ def _measure_moments(moments: Moments) -> float:
         return float(np.nansum(-weights * np.log(np.maximum(moments.deviations / pooled, 1e-3))))
 
 
+def _measure_vectors(vectors: PooledScatter, unit: float) -> float:
+    """The same for vectors, less what so many dimensions give by chance. Their covariance is shrunk to a sphere."""
+    total, width = vectors.rows.sum(), vectors.width
+    if not (sphere := vectors.scatter.trace() / max(total * width, 1e-300)):
+        return 0.0
+    within = (vectors.scatter + unit * width * sphere * np.eye(width)) / (total + unit * width)
+    apart = (vectors.means - vectors.rows @ vectors.means / total) * np.sqrt(vectors.rows / total)[:, None]
+    logs = np.linalg.slogdet(within + apart.T @ apart)[1] - np.linalg.slogdet(within)[1]
+    return float(total * logs - unit * width * (len(apart) - 1)) / 2
+
+
 def _measure_presence(table: Table, class_rows: Floats) -> Floats:
     """For each feature, from whether a row has it. Classes that never have it are summed in one term."""
     own, total = table.values[:, 0], class_rows.sum()
@@ -74,6 +86,9 @@ def _list_measures(column: Column, kind: str, class_rows: Floats, unit: float) -
         yield max(_measure_values(_rank(statistics["bins"].table, ranges), unit) for ranges in RANGES)
     elif "moments" in statistics:
         yield _measure_moments(statistics["moments"])
+    yield from (
+        _measure_vectors(each, unit) for each in statistics.values() if isinstance(each, PooledScatter)
+    )
     if kind == "text":
         # By chance alone a word has about half a nat for each class. Only what is well beyond that counts.
         words = statistics["words"].whole()

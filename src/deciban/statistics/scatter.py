@@ -14,6 +14,7 @@ import numpy as np
 from deciban.data.arrays import Codes, Floats, Mask
 from deciban.data.vectors import WIDEST, Vectors
 from deciban.statistics.base import Arrays, register
+from deciban.statistics.clock import Scale
 from deciban.statistics.counts import Labelled
 from deciban.statistics.table import ShortfallError
 
@@ -90,9 +91,10 @@ class PooledScatter:
         means = (ours.means - ratio[:, None] * apart) * stays[:, None]
         return PooledScatter(rows * stays, means, scatter, self.dropped)
 
-    def scaled(self, factor: float) -> PooledScatter:
-        """As if every row had so many times its weight."""
-        return PooledScatter(self.rows * factor, self.means, self.scatter * factor, self.dropped * factor)
+    def scaled(self, by: Scale) -> PooledScatter:
+        # As in a table, a halving takes no class's weight below 1.
+        rows = np.maximum(self.rows / by.divisor, by.is_halving * (self.rows > 0))
+        return PooledScatter(rows, self.means, self.scatter / by.divisor, self.dropped / by.divisor)
 
     def reclassed(self, codes: Codes) -> PooledScatter:
         own = self.for_classes(len(codes))

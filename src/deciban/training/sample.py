@@ -42,7 +42,8 @@ def hash_rows(batch: Batch, schema: Schema) -> Keys:
     unused = {name for name in schema.withheld if schema.kinds.get(name) == "identifier"}
     used = [name for name, spec in schema.specs.items() if spec.role != "id" and name not in unused]
     exact = (batch := batch.map(as_seen)).hashes(used)
-    if schema.settings.format_1:
+    # Rows with times are each left out by themselves, and those of one wording would soon share its few hashes.
+    if schema.settings.format_1 or (schema.settings.half_life and schema.settings.time):
         return exact
     wording = hash_texts(
         batch, [name for name in used if "text" in (schema.specs[name].role, schema.kinds.get(name))]
