@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from sklearn.base import ClassifierMixin
 
-from deciban import store
+from deciban import export, store
 from deciban.classifier.answering import Answering
 from deciban.classifier.learning import Learning, warn_of
 from deciban.classifier.tagger import Tagger
@@ -170,6 +170,28 @@ class Classifier(ClassifierMixin, Learning, Answering):
         >>> toy.save("toy.model")
         """
         store.save(self._whole() if self.__sklearn_is_fitted__() else Model(self._settings()), path, replace)
+
+    def export(self, path: Path, to: str = "js", dialect: str = "sqlite", table: str = "rows") -> None:
+        """Write the model in a form that needs no Python. It reveals what the model file does, so only you can read it.
+
+        Parameters
+        ----------
+        path : str or path
+            The file. A model or a database is never replaced.
+        to : {"js", "json", "sql", "scorecard"}, default="js"
+            An ES module with `decide(row)`; the data in that module; one SELECT; or a table of points, which is HTML
+            if `path` ends in .html and otherwise CSV.
+        dialect : {"sqlite", "duckdb", "postgresql"}, default="sqlite"
+            The database that is to run the SELECT.
+        table : str, default="rows"
+            The table or view that it scores.
+
+        Examples
+        --------
+        >>> toy = Classifier(plain=True).fit(["cheap", "lunch"], ["spam", "ham"])
+        >>> toy.export("toy.mjs")
+        """
+        export.write(self._whole(), path, to, dialect, table)
 
 
 def load(path: Path) -> Classifier | Tagger:

@@ -50,6 +50,7 @@ SECTIONS = {
     "Put it to work": {
         "serve": "Start the explorer and the HTTP service.",
         "drift": "Say how new rows differ from the training rows.",
+        "export": "Write a model as JavaScript, SQL or a scorecard.",
         "mail": "Filter spam.",
         "completion": "Print the script that completes commands in a shell.",
     },

@@ -172,7 +172,7 @@ cdef class Reader:
                 at += 1
         self.row.features, self.row.places, self.row.weights, self.row.count = features, places, weights, length
         self.row.root, self.row.per_strong = 1 / sqrt(max(total, 1)), 1 / (strong + 1)
-        return respelt or self.is_evidence(view, length)
+        return respelt > 0 or self.is_evidence(view, length)
 
     cdef void point_at(self, Terms terms) noexcept nogil:
         self.row.lifts, self.row.ratios = <double*>terms.lifts.data, <double*>terms.ratios.data

@@ -20,6 +20,9 @@ from deciban.data.arrays import Codes, Floats, Keys, Mask, Positions
 from deciban.data.batch import Batch
 from deciban.data.cells import MISSING, PROSE, STRING, Cells, Dates, Numbers
 from deciban.data.mixed import Mixed, select_figures, select_words
+from deciban.display import quoted
+from deciban.errors import InputError
+from deciban.likelihoods.description import Description
 from deciban.schema.settings import Settings
 from deciban.statistics.base import Statistics
 from deciban.statistics.column import subtract
@@ -239,6 +242,18 @@ class Likelihood(ABC):
     def notes(self, cells: Any, codes: Codes) -> list[str]:
         """What a user should hear about this column after training, given some of its rows."""
         return []
+
+    def describe(self, weights: Floats) -> list[Description]:
+        """What `weighted` adds up, as terms in the forms that an export has."""
+        raise InputError(
+            f"The likelihood '{self.name}' of column {quoted(self.column)} cannot be exported. "
+            "Name another for it with --likelihood."
+        )
+
+    def describe_term(self, form: str, **fields: Any) -> Description:
+        """One term, with the cells that it reads."""
+        types = sorted(self.own_types + self.gap_types) if self.is_mixed else None
+        return {"form": form, "column": self.column, "types": types, **fields}
 
     # The default mode. As it stands here it gives a column one weight, which is enough for a new likelihood.
 

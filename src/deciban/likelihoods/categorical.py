@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from deciban.data.mixed import Mixed
 from deciban.likelihoods.base import Held, Likelihood, Profile, Scores, Term, Word, Working
 from deciban.likelihoods.counts import Amount, Fraction, smooth
 from deciban.likelihoods.discrete import Discrete
+from deciban.likelihoods.description import RULED_OUT, Description, shorten_keys
 from deciban.likelihoods.registry import register
 from deciban.schema.settings import Settings
 from deciban.statistics.base import Statistics
@@ -108,6 +109,26 @@ class Categorical(Likelihood):
         names = [(table.names and table.names.of(key)) or "(unnamed)" for key in keys]
         return Profile(names, np.divide(*self._fraction(table.dense(keys, self.classes))))
 
+    def describe(self, weights: Floats) -> list[Description]:
+        table = self.table
+        names = [table.names and table.names.of(key) for key in table.features]
+        return [self.describe_values("value", shorten_keys(table.features), names, table.features, weights)]
+
+    def describe_values(
+        self, read: str, keys: Any, names: list[Any], stored: Keys, weights: Floats
+    ) -> Description:
+        """A term for the values that are counted under `stored`, then for any other value, and then for a gap."""
+        cells = Mixed.of_values(["?"] * (len(stored) + 1), np.arange(len(stored) + 2))
+        cells.__dict__["keys"] = np.append(stored, np.zeros(2, np.uint64))
+        logs, known = self.weighted(cells, weights)
+        logs = np.maximum(logs, RULED_OUT)
+        return self.describe_term(
+            "values", read=read, keys=keys, names=names, logs=logs, known=known, **self.describe_counts(cells)
+        )
+
+    def describe_counts(self, cells: Mixed) -> Description:
+        return {"rows": self.look_up(cells).sum(axis=1), "surprise": None}
+
 
 @register("category", plain=False)
 class TunedCategorical(Categorical, Discrete):
@@ -129,6 +150,11 @@ class TunedCategorical(Categorical, Discrete):
 
     def measure_surprise(self, cells: Mixed, best: Codes, held: Held | None) -> Floats | None:
         return super().measure_surprise(cells, best, held) if self.values.features.sum() > 1 else None
+
+    def describe_counts(self, cells: Mixed) -> Description:
+        counts = self.counts_of(cells)[0]
+        surprise = self.describe_surprise(counts) if self.values.features.sum() > 1 else None
+        return {"rows": counts.sum(axis=1), "surprise": surprise}
 
     def fewest_mistakes(self) -> float:
         return self.mistakes_beside(self.table.by_feature(self.table.values[:, 0], np.maximum))

@@ -10,10 +10,12 @@ from typing import Self
 
 import numpy as np
 
+from deciban.data.arrays import Floats
 from deciban.data.cells import DATE, MISSING, NUMBER, PROSE, STRING_TYPES, Cells
 from deciban.data.mixed import Mixed
 from deciban.likelihoods.base import Likelihood, Supplement
 from deciban.likelihoods.categorical import Categorical, TunedCategorical
+from deciban.likelihoods.description import Description
 from deciban.likelihoods.registry import register_supplement
 from deciban.statistics.counts import Counts
 
@@ -41,6 +43,10 @@ class CellTypes(Supplement, Categorical):
 
     def select(self, cells: Cells) -> Mixed:
         return Mixed.of_values(_NAMES, _SORTS[cells.types()])
+
+    def describe(self, weights: Floats) -> list[Description]:
+        stored = Mixed.of_values(_NAMES, np.empty(0, np.int64)).keys[:-1]
+        return [self.describe_values("type", np.arange(len(_NAMES)), list(_NAMES), stored, weights)]
 
 
 class TunedCellTypes(CellTypes, TunedCategorical):

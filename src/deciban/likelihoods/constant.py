@@ -8,6 +8,7 @@ import numpy as np
 
 from deciban.data.arrays import Codes, Floats
 from deciban.likelihoods.base import Held, Likelihood, Scores, Working
+from deciban.likelihoods.description import Description
 from deciban.schema.settings import Settings
 from deciban.statistics.base import Statistics
 from deciban.statistics.counts import VIEWS, Labelled
@@ -47,3 +48,6 @@ class Constant(Likelihood):
 
     def explain(self, cells: Any) -> Working:
         return Working([], [])
+
+    def describe(self, weights: Floats) -> list[Description]:
+        return []

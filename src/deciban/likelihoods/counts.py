@@ -23,6 +23,7 @@ from deciban.kernels.lookup import Lexicon
 from deciban.kernels.scan import Recipe
 from deciban.likelihoods.base import Scores, Term, Working
 from deciban.likelihoods.features.base import FeatureLikelihood
+from deciban.likelihoods.description import Description, describe_recipe, describe_table, shorten_keys
 from deciban.schema.settings import Settings
 from deciban.statistics.counts import VIEWS
 from deciban.statistics.table import Table
@@ -217,6 +218,25 @@ class CountLikelihood(FeatureLikelihood):
                     )
         working = Working(terms, self.list_words(reading, self.counts_unseen))
         return self.add_rest(working, reading, lambda: CountLikelihood.score(self, cells))
+
+    def describe(self, weights: Floats) -> list[Description]:
+        self.check_is_text()
+        cells, sums = self.cells, []
+        keys = shorten_keys(cells.keys)
+        for at, log in enumerate(self.logs):
+            terms = self.derive_terms(cells, log)
+            sums.append(
+                {
+                    "once": self.once or at > 0,
+                    "table": describe_table(keys, cells.starts, cells.classes, terms.cell),
+                    "shared": None if terms.shared is None else terms.shared[np.argsort(keys, kind="stable")],
+                    "each": terms.each,
+                    "scale": terms.scale,
+                    "offset": terms.offset,
+                }
+            )
+        recipe = describe_recipe(self.recipe)
+        return [self.describe_term("words", weight=weights[0], recipe=recipe, sums=sums)] * bool(len(keys))
 
 
 class SingleFeatures:

@@ -15,6 +15,7 @@ from deciban.data.cells import Dates
 from deciban.data.mixed import Mixed
 from deciban.likelihoods.base import Held, Likelihood, Profile, Scores, Working
 from deciban.likelihoods.categorical import Categorical, TunedCategorical
+from deciban.likelihoods.description import Description
 from deciban.likelihoods.registry import register
 from deciban.schema.settings import Settings
 from deciban.statistics.base import Statistics
@@ -110,3 +111,12 @@ class Recurring(Likelihood):
         names, likelihoods = self.parts["weekday"].profile(7)
         order = np.argsort([_SPELLINGS["weekday"].index(name) for name in names])
         return Profile([names[at] for at in order], likelihoods[order])
+
+    def describe(self, weights: Floats) -> list[Description]:
+        terms = []
+        for at, (part, names) in enumerate(_SPELLINGS.items()):
+            keys = np.arange(len(names))
+            stored = Mixed.of_values(names, keys).keys[:-1]
+            term = self.parts[part].describe_values(part, keys, names, stored, weights[at : at + 1])
+            terms.append(term | self.describe_term("values", surprise=None))
+        return terms

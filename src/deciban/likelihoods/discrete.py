@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from deciban.data.arrays import Codes, Floats, Mask, Positions
 from deciban.kernels.columns import left_out
-from deciban.likelihoods.base import Held, Likelihood, Scores
+from deciban.likelihoods.base import Held, Likelihood, Scores, Supplement
 from deciban.statistics.table import Table
 
 M_CHOICES = np.array([0.5, 1, 2, 4, 8, 16, 32, 64, 256])
@@ -119,6 +119,13 @@ class Discrete(Likelihood):
             self._find_surprise(own, everyone, self.even_counts[best], self.unit) - self.smoothing["usual"]
         )
         return np.where(cells.missing(), np.nan, surprise)
+
+    def describe_surprise(self, counts: Floats) -> Floats | None:
+        """`measure_surprise` for values with these counts and for each best class, as [values, classes]."""
+        if "usual" not in self.smoothing or isinstance(self, Supplement):
+            return None
+        everyone = counts.sum(axis=1, keepdims=True)
+        return self._find_surprise(counts, everyone, self.even_counts, self.unit) - self.smoothing["usual"]
 
     def mistakes_beside(self, commonest: Floats) -> float:
         """The share of rows outside the commonest class of their value, given its count for each value."""

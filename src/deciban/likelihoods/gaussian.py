@@ -10,6 +10,7 @@ from deciban.data.arrays import Codes, Floats
 from deciban.data.cells import Numbers
 from deciban.display import quoted
 from deciban.likelihoods.base import Held, Profile
+from deciban.likelihoods.description import Description
 from deciban.likelihoods.normals import Normals, floored, located
 from deciban.likelihoods.parametric import LEAST_SHARED, Parametric
 from deciban.likelihoods.registry import register
@@ -65,6 +66,15 @@ class Gaussian(Parametric):
             grid = np.linspace(ends[0], ends[1], limit)
             logs, shared = self.normals.log_densities(grid)
             return Profile(grid.tolist(), np.exp(logs + shared[:, None]))
+
+    def describe(self, weights: Floats) -> list[Description]:
+        normals = self.normals
+        return self.describe_parabola(
+            weights[0],
+            levels=normals.peaks[:, 0],
+            means=normals.means[:, 0],
+            inverses=1 / normals.deviations[:, 0],
+        )
 
     def notes(self, cells: Numbers, codes: Codes) -> list[str]:
         present = ~cells.missing()

@@ -20,6 +20,7 @@ from deciban.data.cells import Numbers
 from deciban.kernels.columns.ranks import place
 from deciban.likelihoods.base import Held, Likelihood, Profile, Scores, Supplement, Term, Word, Working
 from deciban.likelihoods.discrete import M_CHOICES, Discrete, log_ratios
+from deciban.likelihoods.description import Description
 from deciban.likelihoods.gaussian import Gaussian
 from deciban.likelihoods.registry import register, register_supplement
 from deciban.schema.settings import Settings
@@ -223,6 +224,27 @@ class Histogram(Discrete):
             kernel = np.exp(-0.5 * ((grid[:, None] - self._edges) / bandwidth) ** 2)
         return Profile(grid.tolist(), kernel @ (counts / rows) / (bandwidth * math.sqrt(2 * math.pi)))
 
+    def describe(self, weights: Floats) -> list[Description]:
+        if not len(edges := self._edges):
+            return []
+        # Only the bins on either side of a change of rank are needed to place a value.
+        changes = np.flatnonzero(np.diff(self._ranks))
+        knots = np.unique([0, *changes, *changes + 1, len(edges) - 1])
+        term = self.describe_term(
+            "ranks",
+            dropped=self.statistics["bins"].dropped,
+            knots=edges[knots],
+            ranks=self._ranks[knots],
+            logs=weights[0] * self._logs,
+            unseen=weights[0] * self._for_unseen._logs if self._for_unseen else None,
+            bins=edges,
+            known=self._rows.sum(axis=1) > 0,
+            rows=np.append(self.table.by_feature(self.table.values[:, 0]), self.missing.sum()),
+            surprise=self.describe_surprise(self._rows) if len(edges) > 1 else None,
+            beyond=BEYOND,
+        )
+        return [term]
+
 
 @register_supplement
 class ExactNumbers(Supplement, Discrete):
@@ -254,6 +276,14 @@ class ExactNumbers(Supplement, Discrete):
         (logs, known), counts = self.score(cells), self.counts_of(cells)[0]
         terms = [Term(self.column, f"exactly {cells.values[0]:.15g}", "bins", logs[0], counts[0])]
         return Working(terms * int(known[0]), [])
+
+    def describe(self, weights: Floats) -> list[Description]:
+        edges = self.statistics["bins"].edges
+        cells = Numbers(np.append(edges, [np.nan, np.nan]))
+        logs, known = self.weighted(cells, weights)
+        return [
+            self.describe_term("values", read="number", keys=edges, logs=logs, known=known, surprise=None)
+        ]
 
 
 @register_supplement

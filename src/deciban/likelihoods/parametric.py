@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from deciban.data.arrays import Floats
 from deciban.data.cells import Numbers
 from deciban.likelihoods.base import Held, Likelihood, Scores, Term, Word, Working
+from deciban.likelihoods.description import Description
 from deciban.schema.settings import Settings
 from deciban.statistics.base import Statistics
 from deciban.statistics.counts import Labelled
@@ -17,6 +19,8 @@ from deciban.statistics.moments import Moments
 
 #: The term that all classes share stops here. Any lower, and it would round away the other columns' evidence.
 LEAST_SHARED = -1e6
+#: An export takes no number to be more standard deviations than this from its column's mean, so nothing overflows.
+FARTHEST = 1e12
 
 
 class Parametric(Likelihood):
@@ -68,3 +72,20 @@ class Parametric(Likelihood):
         text = f"{cells.values[0]:.15g}"
         terms = [Term(self.column, text, self.name, logs[0], covers=(0,))] if known[0] else []
         return Working(terms, [Word(text, bool(known[0]))])
+
+    def describe_parabola(self, weight: float, **shape: Any) -> list[Description]:
+        """The term for logs of levels + slopes x - ((x - means) inverses)^2 / 2. `shape` has what is not 0."""
+        centre, spread = self.moments.pooled.means.item(), self.moments.pooled.deviations.item()
+        if not spread > 0:
+            return []
+        flat = dict.fromkeys(("levels", "slopes", "means", "inverses"), np.zeros(self.classes))
+        term = self.describe_term(
+            "parabola",
+            weight=weight,
+            least=0 if self.settings.plain else 1 / (1 + self.class_rows.sum()),
+            centre=centre,
+            spread=spread,
+            limits=[max(centre - FARTHEST * spread, -1e308), min(centre + FARTHEST * spread, 1e308)],
+            **{**flat, "counts": False, **shape},
+        )
+        return [term]

@@ -12,6 +12,7 @@ from deciban.data.cells import Numbers
 from deciban.display import quoted
 from deciban.errors import InputError
 from deciban.likelihoods.base import Held, Profile, Scores
+from deciban.likelihoods.description import RULED_OUT, Description
 from deciban.likelihoods.parametric import LEAST_SHARED, Parametric
 from deciban.likelihoods.registry import register
 from deciban.schema.settings import Settings
@@ -85,3 +86,10 @@ class Poisson(Parametric):
             np.linspace(max((self.rates - reach).min(), 0), (self.rates + reach).max(), limit).round()
         )
         return Profile(grid.tolist(), np.exp(self.log_likelihoods(grid)))
+
+    def describe(self, weights: Floats) -> list[Description]:
+        with np.errstate(divide="ignore"):
+            slopes = np.maximum(np.log(self.rates / self.overall), RULED_OUT)
+        return self.describe_parabola(
+            weights[0], levels=self.overall - self.rates, slopes=slopes, counts=True
+        )

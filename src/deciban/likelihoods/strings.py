@@ -15,6 +15,7 @@ from deciban.data.mixed import Mixed, select_words
 from deciban.kernels.evidence import CHANNEL_NAMES
 from deciban.likelihoods.base import Held, Likelihood, Scores, Supplement, Working
 from deciban.likelihoods.categorical import TunedCategorical
+from deciban.likelihoods.description import Description, shorten_keys
 from deciban.likelihoods.registry import choose_likelihood, register_supplement
 from deciban.likelihoods.views import Views
 
@@ -116,3 +117,7 @@ class UnseenValue(Supplement):
         if not len(self._find_unseen(cells, None)):
             return Working([], [])
         return self._words.explain_weighted(select_words(cells), self._weights)
+
+    def describe(self, weights: Floats) -> list[Description]:
+        own = {"weight": weights[0], "unless": shorten_keys(self._values.table.features), "cover": None}
+        return [term | own for term in self._words.describe(self._weights)]

@@ -19,6 +19,7 @@ from deciban.likelihoods.features import matrix
 from deciban.likelihoods.features.base import FeatureLikelihood
 from deciban.likelihoods.features.shares import share_among_words
 from deciban.likelihoods.features.text import FAMILIES, LONGEST_READ
+from deciban.likelihoods.description import Description, describe_recipe, describe_table, shorten_keys
 from deciban.likelihoods.registry import register
 from deciban.schema.settings import Settings
 from deciban.statistics.base import Statistics
@@ -128,11 +129,16 @@ class Views(FeatureLikelihood):
         return (2, 1, 1, 1, 1) if settings.characters else (2, 1)
 
     @cached_property
-    def _evidence(self) -> Evidence:
+    def _totals(self) -> tuple[Floats, Floats]:
+        """The counts of each view as [views, classes], and what is added to each of a view's."""
         totals = np.array([view.totals.by_class(self.classes) for view in self.views])
         spares = self.unit * (0.5 + SPARE_ROWS * self.is_tuned * np.array([*map(self._per_row, self.views)]))
+        return totals, spares
+
+    @cached_property
+    def _method(self) -> dict[str, Any]:
         typical = self.smoothing.get("words", 0) * (self.kind == "text")
-        method = {
+        return {
             **METHOD,
             "smoothing": SMOOTHING * math.sqrt(self.classes) * max(self.settings.smoothing, 1e-6),
             "unit": self.unit,
@@ -142,14 +148,11 @@ class Views(FeatureLikelihood):
             "shortness": typical / (typical + LONG_TEXT),
             "sentence_power": METHOD["sentence_power"] if typical else 0,
         }
-        return Evidence(
-            self.recipe,
-            [table.index for table in self.tables],
-            totals,
-            spares,
-            method,
-            self.smoothing.get("biases"),
-        )
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        indexes = [table.index for table in self.tables]
+        return Evidence(self.recipe, indexes, *self._totals, self._method, self.smoothing.get("biases"))
 
     def prepare(self) -> Self:
         _ = self._evidence
@@ -243,3 +246,25 @@ class Views(FeatureLikelihood):
                     for at in covers if view == 0 else ():
                         words[at] = words[at]._replace(known=True)
         return self.add_rest(Working(terms, words), reading, lambda: self.weighted(cells, weights))
+
+    def describe(self, weights: Floats) -> list[Description]:
+        self.check_is_text()
+        weights, views = self._counted(weights).reshape(len(self.views), -1), []
+        for table, totals, spare, own in zip(self.tables, *self._totals, weights, strict=True):
+            counts = describe_table(
+                shorten_keys(table.features), table.starts, table.classes, table.values[:, 0]
+            )
+            views.append(
+                {"weights": own, "shares": (totals + spare) / (totals + spare).sum(), "table": counts}
+            )
+        term = self.describe_term(
+            "views",
+            weight=1,
+            recipe=describe_recipe(self.recipe),
+            method=self._method,
+            views=views,
+            biases=self.smoothing.get("biases"),
+            unless=None,
+            cover={"most": WORDS_JUDGED, "rarity": math.log(self.class_rows.sum() / self.unit + 2)},
+        )
+        return [term]

@@ -72,6 +72,11 @@ class Calibration:
         with np.errstate(invalid="ignore"):
             return tempered(-np.logaddexp(0.0, -odds), 1.0)
 
+    def describe(self, classes: Sequence[Any]) -> dict[str, Any]:
+        """For an export: the power, and a curve for each class."""
+        curves = (self.curves.get(str(label)) for label in classes)
+        return {"power": self.power, "curves": [self.shared if own is None else own for own in curves]}
+
     def relabelled(self, mapping: Mapping[Any, Any]) -> Calibration | None:
         """The same under new class names, or None if two classes become one."""
         names = {str(old): str(new) for old, new in mapping.items()}

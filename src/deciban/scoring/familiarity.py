@@ -82,6 +82,9 @@ class _Ranks:
     def find(self, values: Floats) -> Floats:
         return self._shares[self._values.searchsorted(values, "right")]
 
+    def describe(self) -> dict[str, Any]:
+        return {"values": self._values, "shares": self._shares}
+
 
 @dataclass(frozen=True, eq=False)
 class Reference:
@@ -123,6 +126,11 @@ class Reference:
     @cached_property
     def _overall(self) -> _Ranks:
         return _Ranks(self.rank_signs(self.signs.astype(float)).min(axis=0), self.weights)
+
+    def describe(self) -> dict[str, Any]:
+        """For an export."""
+        signs = [self._by_sign[sign].describe() if sign in self._by_sign else None for sign in range(3)]
+        return {"lead": LEAD, "signs": signs, "overall": self._overall.describe()}
 
     def rank(self, signs: Floats) -> Floats:
         """The familiarity of rows with these signs."""

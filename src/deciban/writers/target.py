@@ -7,6 +7,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable
+from functools import partial
 from types import TracebackType
 from typing import BinaryIO
 
@@ -14,9 +15,18 @@ from deciban.errors import FileError, InputError
 
 
 class Target:
-    """Checks `path` at once. `with` gives a file that replaces `path` if the block succeeds."""
+    """Checks `path` at once. `with` gives a file that replaces `path` if the block succeeds.
 
-    def __init__(self, path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]] = ()) -> None:
+    Only its owner can read one that is `private`.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        inputs: Iterable[str | os.PathLike[str]] = (),
+        private: bool = False,
+    ) -> None:
+        self._private = private
         self.path = os.fspath(path)
         self._real = os.path.realpath(path)
         if os.path.isdir(self._real):
@@ -38,8 +48,9 @@ class Target:
             self.path if self.is_stream else os.path.join(folder, f".{name[:40]}.{os.urandom(4).hex()}")
         )
         try:
-            self._file = open(self._draft, "wb" if self.is_stream else "xb")
-            if not self.is_stream and os.path.exists(self._real):
+            opener = partial(os.open, mode=0o600 if self._private else 0o666)
+            self._file = open(self._draft, "wb" if self.is_stream else "xb", opener=opener)
+            if not (self.is_stream or self._private) and os.path.exists(self._real):
                 with contextlib.suppress(OSError):  # Some file systems have no modes.
                     shutil.copymode(self._real, self._draft)
         except OSError as error:

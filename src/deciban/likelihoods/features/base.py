@@ -11,6 +11,8 @@ from typing import Any, Self
 import numpy as np
 
 from deciban.data.cells import Matrix
+from deciban.display import quoted
+from deciban.errors import InputError
 from deciban.kernels.scan import Recipe, Scanner
 from deciban.likelihoods.base import Likelihood, Scores, Term, Word, Working
 from deciban.likelihoods.constant import Constant, is_constant
@@ -90,6 +92,13 @@ class FeatureLikelihood(Likelihood):
             name: view.narrowed(found) for name, view, found in zip(VIEWS, self.views, keys, strict=False)
         }
         return replace(self, statistics={**self.statistics, **narrowed}).prepare()
+
+    def check_is_text(self) -> None:
+        if self.kind != "text":
+            raise InputError(
+                f"Column {quoted(self.column)} is a matrix of counts, which an export cannot read. Train on the texts "
+                "themselves, or on the numbers with the histogram or the poisson likelihood."
+            )
 
     def list_words(self, reading: text.Reading, all_known: bool = False) -> list[Word]:
         keys = reading.keys(0)

@@ -22,6 +22,7 @@ from deciban.data.arrays import Codes, Floats, Mask, Positions
 from deciban.data.batch import Batch
 from deciban.kernels.joint import combinations as kernel
 from deciban.likelihoods.base import JOINT, Block, Held, Joint, Scores, Term, Working
+from deciban.likelihoods.description import Description, describe_axis, describe_table
 from deciban.likelihoods.joint.names import SlotNames
 from deciban.likelihoods.registry import register_joint
 from deciban.schema.settings import Settings
@@ -165,6 +166,27 @@ class Combined(Joint):
                 terms.append(Term("", f"{first} with {_join(others)}", self.name, logs, columns=own))
         return Working(terms, [])
 
+    @property
+    @abstractmethod
+    def m(self) -> float: ...
+
+    @abstractmethod
+    def describe_slots(self) -> Description:
+        """What the evidence needs to know of each axis's slots."""
+
+    def describe(self, weights: Floats) -> list[Description]:
+        counted, plan, combinations = self.counted, self.counted.plan, []
+        for number, each, weight in zip(self.numbers, self.combinations, self._spread(weights), strict=True):
+            if weight:
+                own = counted.table.take(counted.find_cells(number, number + 1))
+                cells = own.features & np.uint64(0xFFFFFFFF)
+                table = describe_table(cells, own.starts, own.classes, own.values[:, 0] / self.unit)
+                members = [plan.places[name] for name in each.columns]
+                combinations.append({"members": members, "weight": weight, "table": table})
+        axes = [describe_axis(name, axis) for name, axis in plan.axes.items()]
+        term = {"form": f"{self.name}s", "axes": axes, "m": self.m, "combinations": combinations}
+        return [term | self.describe_slots()] if combinations else []
+
 
 def _join(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
@@ -223,9 +245,16 @@ class Pairs(Combined):
         width = BLUR * (BLUR_ROWS * self.unit / self.class_rows.sum()) ** NARROWING
         return np.where(is_number, ranks / width, -10.0 * (1 + slots))
 
+    @property
+    def m(self) -> float:
+        return (3 + math.sqrt(self.classes)) * self.alpha
+
+    def describe_slots(self) -> Description:
+        return {"ranks": self._find_ranks(), "pull": SINGLE_M}
+
     @cached_property
     def evidence(self) -> kernel.Evidence:
-        counted, m = self.counted, (3 + math.sqrt(self.classes)) * self.alpha
+        counted, m = self.counted, self.m
         return kernel.Pairs(
             counted.plan.digits,
             self.numbers,
@@ -246,9 +275,19 @@ class Conjunctions(Combined):
     is_conjunction = True
     firmness = 30.0
 
+    @property
+    def m(self) -> float:
+        return 0.7 * math.sqrt(self.classes) * self.alpha
+
+    def describe_slots(self) -> Description:
+        rows, counts = self.class_rows / self.unit + 0.5, self.singles / self.unit
+        shares = rows / rows.sum()
+        lifts = (counts / shares + SINGLE_M) / (counts.sum(axis=2, keepdims=True) + SINGLE_M)
+        return {"shares": shares, "lifts": lifts}
+
     @cached_property
     def evidence(self) -> kernel.Evidence:
-        counted, m = self.counted, 0.7 * math.sqrt(self.classes) * self.alpha
+        counted, m = self.counted, self.m
         return kernel.Conjunctions(
             counted.plan.digits,
             self.numbers,

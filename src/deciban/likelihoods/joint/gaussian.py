@@ -20,6 +20,7 @@ from deciban.data.arrays import Codes, Floats, Mask
 from deciban.data.batch import Batch
 from deciban.kernels.joint.gaussian import distances
 from deciban.likelihoods.base import JOINT, Held, Joint, Scores, Term, Working
+from deciban.likelihoods.description import Description
 from deciban.likelihoods.registry import register_joint
 from deciban.schema.settings import Settings
 from deciban.statistics.products import Scatter, select_numbers
@@ -70,6 +71,19 @@ class Bells:
         logs = -0.5 * (found[1] + (FREEDOM + sizes) * np.log1p(found[0] / FREEDOM))
         # One number alone is the business of its own column.
         return -TRAILING * np.log1p((logs.max(axis=1, keepdims=True) - logs) / TRAILING) * (sizes > 1)
+
+    def describe(self) -> Description:
+        shared, own = self._covariances
+        return {
+            "exponents": self._exponents,
+            "centres": self._centre,
+            "means": self._means,
+            "shared": shared[0],
+            "own": own,
+            "freedom": FREEDOM,
+            "trailing": TRAILING,
+            "farthest": FARTHEST,
+        }
 
     def _leave_out(self, found: Floats, given: Mask, channel: int, held: Held) -> None:
         """Correct the kernel's results in place, by the formula of Sherman and Morrison.
@@ -193,3 +207,8 @@ class JointGaussian(Joint):
             for at, own in zip(given.tolist(), logs, strict=True)
         ]
         return Working(terms, [])
+
+    def describe(self, weights: Floats) -> list[Description]:
+        if not weights.any():
+            return []
+        return [{"form": "bells", "columns": self.columns, "weights": weights, **self._bells.describe()}]
