@@ -31,6 +31,7 @@ SPEED = (
     "mail",
     "service",
     "labelling",
+    "export",
     "scale",
     "spark",
 )

@@ -31,7 +31,11 @@ def start_postgres():
     user = pwd.getpwnam("nobody").pw_uid if os.geteuid() == 0 else None
     os.chown(folder, -1 if user is None else user, -1)
     quietly = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
-    subprocess.run([initdb, "-D", "data", "-U", "tester", "-E", "UTF8", "--no-locale", "-N", "-A", "trust"], check=True, **quietly)
+    subprocess.run(
+        [initdb, "-D", "data", "-U", "tester", "-E", "UTF8", "--no-locale", "-N", "-A", "trust"],
+        check=True,
+        **quietly,
+    )
     words = [os.path.join(os.path.dirname(initdb), "postgres"), "-D", "data", "-k", folder, "-h", "", "-F"]
     server = subprocess.Popen([*words, "-c", "timezone=Asia/Tokyo"], stderr=subprocess.DEVNULL, **quietly)
     try:
@@ -64,8 +68,12 @@ def run_query(dialect, query, rows, postgres, table="rows"):
         if dialect == "sqlite":
             database = stack.enter_context(contextlib.closing(sqlite3.connect(":memory:")))
             database.execute(_define(table, rows))
-            cells = [[str(cell) if isinstance(cell, datetime.date) else cell for cell in row] for row in cells]
-            database.executemany(f"INSERT INTO {_quote(table)} VALUES ({', '.join('?' * len(rows[0]))})", cells)
+            cells = [
+                [str(cell) if isinstance(cell, datetime.date) else cell for cell in row] for row in cells
+            ]
+            database.executemany(
+                f"INSERT INTO {_quote(table)} VALUES ({', '.join('?' * len(rows[0]))})", cells
+            )
         elif dialect == "duckdb":
             database = stack.enter_context(library("duckdb").connect(config={"threads": 2}))
             database.execute(_define(table, rows))

@@ -47,12 +47,18 @@ def _render(model: Model, path: str, to: str, dialect: str, table: str) -> tuple
     data = description.describe(model)
     if to in ("js", "json"):
         return javascript.to_module(data) if to == "js" else description.to_json(data), []
+    if to == "scorecard" and len(model.classes) != 2:
+        raise InputError(
+            f"A scorecard is for two classes, and this model has {len(model.classes):,}. "
+            "Join some with relabel, or export it --to sql."
+        )
     additive.check_additive(data, model.settings, "SQL" if to == "sql" else "A scorecard")
     if to == "sql":
         from deciban.export import sql
 
         return sql.to_select(data, dialect, table), []
-    from deciban.export import scorecard
+    from deciban.export import printing, scorecard
 
     card = scorecard.make_card(model, data)
-    return card.to_html() if path.lower().endswith((".html", ".htm")) else card.to_csv(), [card.rounding]
+    to_text = printing.to_html if path.lower().endswith((".html", ".htm")) else printing.to_csv
+    return to_text(card), [card.rounding]

@@ -26,9 +26,13 @@ def check_additive(description: Description, settings: Settings, what: str) -> N
         *["weighs columns in combination"] * (len(own) < len(others)),
     ]
     # The name for all columns covers categories, whose words are read only in a value that is new.
-    covers_all = settings.likelihood is None and not mixed and all(term.get("unless") is not None for term in own)
+    covers_all = (
+        settings.likelihood is None and not mixed and all(term.get("unless") is not None for term in own)
+    )
     named = ["categorical"] if own and covers_all else [f"{name}=categorical" for name in (*worded, *mixed)]
-    options = ["--no-interactions"] * settings.combines + [f"--likelihood {shlex.quote(name)}" for name in named]
+    options = ["--no-interactions"] * settings.combines + [
+        f"--likelihood {shlex.quote(name)}" for name in named
+    ]
     leave_out = " A column of free text is better left out, with --ignore." * (bool(own) and not covers_all)
     raise InputError(
         f"{what} takes categories, numbers and dates, each by itself, but this model {', and '.join(reasons)}. "

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, reduce
 from typing import Any
 
@@ -15,6 +15,7 @@ import numpy as np
 import sqlglot
 from sqlglot import exp
 
+from deciban.data.arrays import Floats
 from deciban.display import quoted
 from deciban.errors import InputError
 
@@ -126,10 +127,10 @@ class Query(ABC):
     def is_among(self, value: Sql, constants: Sequence[Any]) -> Sql:
         return exp.In(this=self.constant(value), expressions=[*map(self.constant, constants)])
 
-    def array(self, constants: Sequence[Any]) -> Sql:
+    def array(self, constants: Iterable[Any]) -> Sql:
         return exp.Array(expressions=[*map(self.constant, constants)])
 
-    def pick(self, place: Sql, numbers: Sequence[float]) -> Sql:
+    def pick(self, place: Sql, numbers: Floats) -> Sql:
         """One of some numbers, counting from 1."""
         array = self.sql("CAST($numbers AS DOUBLE PRECISION[])", numbers=self.array(numbers))
         return exp.Bracket(this=exp.Paren(this=array), expressions=[self.constant(place)], offset=1)
@@ -138,7 +139,7 @@ class Query(ABC):
         """The place of a value among some constants, counting from 1, or NULL."""
         return self.choose(value, [(constant, at) for at, constant in enumerate(constants, 1)])
 
-    def count_up_to(self, value: Sql, edges: Sequence[float], before: int = 0) -> Sql:
+    def count_up_to(self, value: Sql, edges: Floats, before: int = 0) -> Sql:
         """How many of some sorted numbers are at most a value."""
         if not len(edges):
             return self.constant(before)
@@ -210,12 +211,16 @@ class Postgres(Query):
         sort = "TEXT" if isinstance(constants[0], str) else "DOUBLE PRECISION"
         return self.sql(f"ARRAY_POSITION(CAST($all AS {sort}[]), $x)", all=self.array(constants), x=value)
 
-    def count_up_to(self, value: Sql, edges: Sequence[float], before: int = 0) -> Sql:
-        return self.sql("WIDTH_BUCKET($x, CAST($edges AS DOUBLE PRECISION[]))", x=value, edges=self.array(edges))
+    def count_up_to(self, value: Sql, edges: Floats, before: int = 0) -> Sql:
+        return self.sql(
+            "WIDTH_BUCKET($x, CAST($edges AS DOUBLE PRECISION[]))", x=value, edges=self.array(edges)
+        )
 
     def select(self, best: Sql, probability: Sql, labels: Sequence[Any]) -> Sql:
         answer = self.chain(predicted=self.name_class(best, labels), probability=probability)
-        lateral = exp.Lateral(this=answer.subquery(copy=False), alias=exp.TableAlias(this=exp.to_identifier("answer")))
+        lateral = exp.Lateral(
+            this=answer.subquery(copy=False), alias=exp.TableAlias(this=exp.to_identifier("answer"))
+        )
         return exp.select("*").from_(self.source()).join(lateral, join_type="cross", copy=False)
 
 
@@ -226,7 +231,9 @@ class DuckDB(Query):
     def select(self, best: Sql, probability: Sql, labels: Sequence[Any]) -> Sql:
         """A lateral join would lose the rows' order here, so each row goes through the steps as a struct."""
         self._values["own"] = exp.column(_ROW, quoted=True), 1
-        answer = self.chain(own=exp.column("own"), predicted=self.name_class(best, labels), probability=probability)
+        answer = self.chain(
+            own=exp.column("own"), predicted=self.name_class(best, labels), probability=probability
+        )
         answer.ctes[0].this.from_(self.source(), copy=False)
         return exp.select("own.*", "predicted", "probability").from_(answer.subquery(copy=False), copy=False)
 
@@ -248,7 +255,7 @@ class SQLite(Query):
         """It can misread the shortest spelling of a float by one bit, unless that has very few digits."""
         return text if len(text := repr(value)) < 7 else f"{value:.17e}"
 
-    def pick(self, place: Sql, numbers: Sequence[float]) -> Sql:
+    def pick(self, place: Sql, numbers: Floats) -> Sql:
         return self.choose(place, [(at, number) for at, number in enumerate(numbers, 1) if number], 0.0)
 
     def select(self, best: Sql, probability: Sql, labels: Sequence[Any]) -> Sql:

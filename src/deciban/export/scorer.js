@@ -6,6 +6,7 @@
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const max = (values) => values.reduce((most, value) => Math.max(most, value), -Infinity);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const square = (value) => value * value;
 const zeros = (size) => new Array(size).fill(0);
 /** The data writes the log of 0 as -1e200. */
 const isRuledOut = (log) => log < -1e190;
@@ -16,13 +17,16 @@ function logTotal(logs) {
 }
 
 function normalise(logs) {
-  const top = max(logs), lags = logs.map((log) => log - top), total = logTotal(lags);
+  const top = max(logs);
+  const lags = logs.map((log) => log - top);
+  const total = logTotal(lags);
   return lags.map((lag) => lag - total);
 }
 
 /** How many of the sorted values are at most `value`. */
 function countUpTo(sorted, value) {
-  let low = 0, high = sorted.length;
+  let low = 0;
+  let high = sorted.length;
   while (low < high) {
     const middle = (low + high) >>> 1;
     if (sorted[middle] <= value) low = middle + 1;
@@ -59,7 +63,11 @@ function addCells(byClass, { starts, classes, values }, at, times = 1) {
 
 // ---- Hashes, each a 64-bit word as [high, low]
 
-const [START, END, ALIAS] = [[0, 2], [0, 4], [0, 6]];
+const [START, END, ALIAS] = [
+  [0, 2],
+  [0, 4],
+  [0, 6],
+];
 const lowProduct = (a, b) => Math.imul(a, b) >>> 0;
 const highProduct = (a, b) => Math.round(((a >>> 0) * (b >>> 0) - lowProduct(a, b)) / 2 ** 32);
 const withLastBit = (hash, bit) => [hash[0], (hash[1] & ~1) | bit];
@@ -76,14 +84,16 @@ function foldProduct(a1, a0, b1, b0) {
 
 function mix(a, b) {
   const folded = foldProduct(a[0] ^ 0x243f6a88, a[1] ^ 0x85a308d3, b[0] ^ 0x93198a2e, b[1] ^ 0x03707344);
-  const low = (folded[1] >>> 0) + (a[1] >>> 0), high = folded[0] + a[0] + Math.floor(low / 2 ** 32);
+  const low = (folded[1] >>> 0) + (a[1] >>> 0);
+  const high = folded[0] + a[0] + Math.floor(low / 2 ** 32);
   return foldProduct(high | 0, low | 0, ((b[0] << 1) | (b[1] >>> 31)) ^ 0xa4093822, (b[1] << 1) ^ 0x299f31d1);
 }
 
 const encoder = new TextEncoder();
 
 function hashText(text) {
-  const bytes = encoder.encode(text), size = bytes.length;
+  const bytes = encoder.encode(text);
+  const size = bytes.length;
   const word = (at) => bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16) | (bytes[at + 3] << 24);
   let state = [highProduct(size, 0xec4e6c89) + lowProduct(size, 0x082efa98), lowProduct(size, 0xec4e6c89)];
   for (let at = 0; at === 0 || at < size; at += 16) {
@@ -163,23 +173,29 @@ function spell(value) {
 }
 
 function findType(text, marks) {
-  const pieces = text.split(/[\t-\r ]+/), size = isAscii(text) ? text.length : encoder.encode(text).length;
+  const pieces = text.split(/[\t-\r ]+/);
+  const size = isAscii(text) ? text.length : encoder.encode(text).length;
   if (size > 100 || pieces.length > 8) return PROSE;
   if (marks.includes(text.replace(/[A-Z]/g, (letter) => letter.toLowerCase()))) return text ? MARK : GAP;
   if (/^(0\d+|\d{16,})$/.test(text)) return CODE;
   if (/^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(text)) return STRING;
-  const words = pieces.filter((piece) => /^[a-z]/i.test(piece)).length, digits = text.replace(/\D/g, "").length;
+  const words = pieces.filter((piece) => /^[a-z]/i.test(piece)).length;
+  const digits = text.replace(/\D/g, "").length;
   return isAscii(text) && digits && (words <= 1 || (words < pieces.length && 2 * digits > size)) ? CODE : STRING;
 }
 
 /** The words in a code: two letters or more, or four with digits on one side, unless they could be hexadecimal. */
 function cutStems(code) {
   const stems = code.split(/[^a-z\d]+/i).map((run) => /^(?:([a-z]{2,})|([a-z]{4,})\d+|\d+([a-z]{4,}))$/i.exec(run));
-  return stems.map((stem) => stem?.slice(1).join("") ?? "").filter((stem) => /[g-z]/i.test(stem)).join(" ");
+  return stems
+    .map((stem) => stem?.slice(1).join("") ?? "")
+    .filter((stem) => /[g-z]/i.test(stem))
+    .join(" ");
 }
 
 function readString(written, column, marks) {
-  const { role, name } = column, trimmed = ASCII_UNPADDED.exec(written)?.[0] ?? "";
+  const { role, name } = column;
+  const trimmed = ASCII_UNPADDED.exec(written)?.[0] ?? "";
   let text = trimmed;
   if (role === "category" || findType(trimmed, marks) !== PROSE) {
     if (text !== written || !isAscii(text)) text = (UNPADDED.exec(text)?.[0] ?? "").normalize("NFC");
@@ -189,7 +205,7 @@ function readString(written, column, marks) {
   let type = column.missing.includes(text) ? GAP : findType(text, marks);
   if (type === GAP || (type === MARK && (role === "number" || role === "date"))) return { type: GAP };
   if (role === "category") type = STRING;
-  if (type !== PROSE && type !== MARK && role !== "category" && role !== "strings") {
+  if (type !== PROSE && type !== MARK && role !== "category" && role !== "strings" && /[0-9\uff10-\uff19]/.test(text)) {
     const isDigits = role === "auto" && type === CODE && /^\d+$/.test(text);
     const number = role === "date" || isDigits ? NaN : readNumber(text, column);
     if (Number.isFinite(number)) return { type: NUMBER, figure: number, signed: text.includes("%") };
@@ -204,16 +220,19 @@ function readString(written, column, marks) {
 }
 
 function readCell(value, column, marks) {
-  const { role, name } = column, isDate = value instanceof Date;
+  const { role, name } = column;
+  const isDate = value instanceof Date;
   if (value === null || Number.isNaN(isDate ? +value : value)) return { type: GAP };
   if (Array.isArray(value) && (role === "text" || role === "strings")) {
     if (!value.every((token) => typeof token === "string")) refuse(value, name, "is not a list of strings");
     return { type: value.length ? PROSE : GAP, text: value };
   }
   if (Object(value) === value && !isDate) refuse(value, name, "is not a string, a number, a boolean or a date");
-  if (role === "text") return column.missing.includes(spell(value)) ? { type: GAP } : { type: STRING, text: spell(value) };
+  if (role === "text")
+    return column.missing.includes(spell(value)) ? { type: GAP } : { type: STRING, text: spell(value) };
   if (isDate && (role === "date" || role === "auto")) return { type: DATE, figure: Math.floor(value / 1000) };
-  const isNumber = role === "number" ? !isDate && typeof value !== "string" : role === "auto" && typeof value === "number";
+  const isNumber =
+    role === "number" ? !isDate && typeof value !== "string" : role === "auto" && typeof value === "number";
   const cell = isNumber ? { type: NUMBER, figure: Number(value) } : readString(spell(value), column, marks);
   if (cell.type === NUMBER && !cell.signed && Math.abs(cell.figure) > (column.largest ?? Number.MAX_VALUE)) {
     refuse(value, name, column.largest ? "lacks the percent sign that it had in training" : "is infinite");
@@ -233,7 +252,11 @@ function readRow(row, model) {
       ? Object.entries(value).flatMap(([part, inner]) => flatten(`${name}.${part}`, inner))
       : [[name, value]];
   const given = new Map((row instanceof Map ? [...row] : Object.entries(row)).flatMap((entry) => flatten(...entry)));
-  const fold = (name) => name.normalize("NFKC").toLowerCase().replace(/[\s_-]+/g, "");
+  const fold = (name) =>
+    name
+      .normalize("NFKC")
+      .toLowerCase()
+      .replace(/[\s_-]+/g, "");
   const findSpelling = (wanted) => {
     const alike = [...given.keys()].filter((name) => fold(name) === fold(wanted) && !model.inputs.includes(name));
     return alike.length === 1 ? alike[0] : wanted;
@@ -253,20 +276,32 @@ const [WORDS, RUNS, GAPPED, GRAMS, LONG_GRAMS] = [0, 1, 2, 3, 4];
 /** A function from a text to its tokens. `gap` is what stands between a token and the one before. */
 function makeTokeniser({ ranges, most_marks, folds }) {
   const set = (name) => ranges[name].map((code, at) => `${at % 2 ? "-" : ""}\\u{${code.toString(16)}}`).join("");
-  const [letter, mark, sign, unspaced, emoji, skin, flag] = "letter mark sign unspaced emoji skin flag".split(" ").map(set);
+  const [letter, mark, sign, unspaced, emoji, skin, flag] = "letter mark sign unspaced emoji skin flag"
+    .split(" ")
+    .map(set);
   const pattern = (source) => new RegExp(source, "gu");
-  const invisible = pattern(`[${set("invisible")}]`), unassigned = pattern(`[^${set("assigned")}]`);
+  const invisible = pattern(`[${set("invisible")}]`);
+  const unassigned = pattern(`[^${set("assigned")}]`);
   const overlong = pattern(`([${set("combining")}]{${most_marks}})[${set("combining")}]+`);
   const token = pattern(
     `[${letter}${mark}]+|([${sign}])|([${unspaced}])[${mark}]*|(?:[${emoji}${skin}]|[${flag}][${flag}${mark}])[${mark}${skin}]*|[${flag}]`,
   );
   const fold = (text) =>
-    text.replace(/\p{Cs}/gu, "\ufffd").replace(invisible, "").replace(unassigned, " ").replace(overlong, "$1")
-      .normalize("NFKC").toLowerCase().replace(/[^\0-\x7f]/gu, (lower) => folds[lower] ?? lower)
-      .replaceAll("i\u0307", "i").normalize("NFKC");
+    text
+      .replace(/\p{Cs}/gu, "\ufffd")
+      .replace(invisible, "")
+      .replace(unassigned, " ")
+      .replace(overlong, "$1")
+      .normalize("NFKC")
+      .toLowerCase()
+      .replace(/[^\0-\x7f]/gu, (lower) => folds[lower] ?? lower)
+      .replaceAll("i\u0307", "i")
+      .normalize("NFKC");
   return (written, withSigns) => {
-    const text = isAscii(written) ? written.toLowerCase() : fold(written), tokens = [];
-    let found, end = 0;
+    const text = isAscii(written) ? written.toLowerCase() : fold(written);
+    const tokens = [];
+    let found;
+    let end = 0;
     while ((found = token.exec(text))) {
       if (found[1] && !withSigns) continue;
       tokens.push({ text: found[0], gap: text.slice(end, found.index), isSign: !!found[1], isUnspaced: !!found[2] });
@@ -278,7 +313,9 @@ function makeTokeniser({ ranges, most_marks, folds }) {
 
 /** The first letters that are read: their code points, with a space at each gap and end, and the token of each. */
 function spellOut(tokens, { short_text, fading, always }) {
-  const most = short_text + fading + 1, codes = [32], owners = [0];
+  const most = short_text + fading + 1;
+  const codes = [32];
+  const owners = [0];
   for (let at = 0; at < tokens.length && codes.length <= most; at++) {
     const ending = at + 1 === tokens.length || tokens[at + 1].gap ? " " : "";
     for (const letter of tokens[at].text.slice(0, 2 * most) + ending) {
@@ -293,10 +330,12 @@ function spellOut(tokens, { short_text, fading, always }) {
 
 /** The tokens of a text or a list, and the features of each view in order, with repeats. */
 function findFeatures(text, recipe, tokenise) {
-  const isList = Array.isArray(text), views = [[], [], [], [], []];
+  const isList = Array.isArray(text);
+  const views = [[], [], [], [], []];
   const tokens = isList ? text.map((own) => ({ text: own, gap: "", isGiven: true })) : tokenise(text, recipe.signs);
   const words = tokens.map((token) => withLastBit(hashText(token.text), token.isSign));
-  const add = (view, hash, token, word) => views[view].push({ key: keyOf(hash), token, origin: views[view].length, word });
+  const add = (view, hash, token, word) =>
+    views[view].push({ key: keyOf(hash), token, origin: views[view].length, word, at: -1, isRespelt: false });
   const join = (first, second) => withLastBit(mix(first, second), 0);
   tokens.forEach((token, at) => add(WORDS, words[at], at, token));
   tokens.forEach((token, at) => {
@@ -330,6 +369,9 @@ function keepDistinct(features) {
 
 // ---- The default mode's evidence from text
 
+/** A view's weights: for the ratio, excess and strength in each of six bands, and then these. */
+const [EARLY, LATE, STRONG, PEAK] = [18, 20, 22, 23];
+
 /** How far each token counts: less in a sentence with far fewer known pairs than the best sentence has. */
 function weighSentences(tokens, runs, method) {
   const sentences = [];
@@ -342,7 +384,8 @@ function weighSentences(tokens, runs, method) {
     return sentences.length - 1;
   });
   if (sentences.length < 2 || !method.sentence_power || !runs.some(({ at }) => at >= 0)) return tokens.map(() => 1);
-  const pairs = runs.filter(({ origin }) => origin <= tokens.length), prior = method.sentence_prior;
+  const pairs = runs.filter(({ origin }) => origin <= tokens.length);
+  const prior = method.sentence_prior;
   for (const { token, at } of pairs) {
     for (const part of [sentences[owners[token]], sentences[owners[token]].paragraph]) {
       part.pairs += 1;
@@ -354,79 +397,130 @@ function weighSentences(tokens, runs, method) {
     return (known + (prior * (paragraph.known + usual)) / (paragraph.pairs + 1)) / (pairs + prior);
   });
   const excess = clamp(Math.log(pairs.length / method.typical_words) / Math.log(method.overlong), 0, 1);
-  const enough = (method.least_slack + excess * (method.most_slack - method.least_slack)) * Math.max(max(shares), 1e-30);
+  const enough =
+    (method.least_slack + excess * (method.most_slack - method.least_slack)) * Math.max(max(shares), 1e-30);
   return owners.map((owner) => Math.min(shares[owner] / enough, 1) ** method.sentence_power);
 }
 
-/** What a feature says: its lift p_c / s_c and the log of that in some classes, and the `floor` lift of the others. */
-function digestFeature({ table, shares }, at, method) {
-  const counts = addCells(zeros(shares.length), table, at), rows = sum(counts), m = method.smoothing * method.unit;
-  const all = counts.map((count, c) => (count / shares[c] + (method.even ? m / shares.length / shares[c] : m)) / (rows + m));
-  const classes = [...counts.keys()].filter((c) => counts[c] || method.even), lifts = classes.map((c) => all[c]);
-  const band = countUpTo(method.bands, rows * (1 / method.unit));
-  const isStrong = max(all) > method.strong * -max(all.map((lift) => -lift));
-  return { classes, lifts, ratios: lifts.map(Math.log), floor: m / (rows + m), band, isStrong };
+/** What is kept of a feature: these, and then for each class that has it the class, its lift and the log of that. */
+const [SIZE, ROWS, BAND, IS_STRONG, CELLS] = [0, 1, 2, 3, 4];
+
+/** A view with the lifts p_c / s_c of each feature. All that one needs lies together, since memory is what is slow. */
+function openView({ weights, shares, table: { keys, sizes, classes, values } }, method) {
+  const digest = new Float32Array(CELLS * keys.length + 3 * values.length);
+  const m = method.smoothing * method.unit;
+  // Pairs of a key and its place in the digest, each at the slot that the key names or at the next free one.
+  const slots = 2 * keys.length + 1;
+  const index = new Float64Array(2 * slots).fill(-1);
+  const probe = (key) => {
+    let slot = Math.floor((key / 2 ** 53) * slots);
+    while (index[2 * slot] !== key && index[2 * slot] >= 0) slot = (slot + 1) % slots;
+    return 2 * slot;
+  };
+  for (let feature = 0, first = 0, at = 0; feature < keys.length; first += sizes[feature++]) {
+    const size = sizes[feature];
+    const slot = probe(keys[feature]);
+    const head = at;
+    let rows = 0;
+    for (let cell = first; cell < first + size; cell++) rows += values[cell];
+    let most = 0;
+    let least = size < shares.length ? m : Infinity;
+    at += CELLS;
+    for (let cell = first; cell < first + size; cell++) {
+      const top = values[cell] / shares[classes[cell]] + m;
+      const lift = top / (rows + m);
+      digest[at++] = classes[cell];
+      digest[at++] = lift;
+      digest[at++] = Math.log(lift);
+      most = Math.max(most, top);
+      least = Math.min(least, top);
+    }
+    rows *= 1 / method.unit;
+    digest.set([at - head, rows, countUpTo(method.bands, rows), most > method.strong * least], head);
+    index.set([keys[feature], head], slot);
+  }
+  const locate = (key) => index[probe(key) + 1] | 0;
+  return { weights: Float64Array.from(weights), shares: Float64Array.from(shares), digest, locate };
 }
 
 /** Add the weighted channels of one view's distinct features. */
-function addView(logs, view, features, byToken, method) {
-  const { weights, shares, digests } = view, peaks = shares.map(() => 1);
-  const [earlyRatio, earlyExcess, lateRatio, lateExcess, onStrong, peakRatio, peakExcess] = weights.slice(18);
-  let known = 0, strong = 0, flat = 0, byShare = 0;
+function addView(logs, { weights, shares, digest }, features, byToken, method) {
+  const peaks = new Float64Array(shares.length);
+  let known = 0;
+  let strong = 0;
+  let flat = 0;
+  let byShare = 0;
   for (const { at, token } of features) {
-    if (at < 0) continue;
-    if (!digests.has(at)) digests.set(at, digestFeature(view, at, method));
-    known += byToken[token];
-    strong += digests.get(at).isStrong ? byToken[token] : 0;
+    known += at < 0 ? 0 : byToken[token];
+    strong += at < 0 ? 0 : byToken[token] * digest[at + IS_STRONG];
   }
   const root = 1 / Math.sqrt(Math.max(known, 1));
   for (let place = 0; place < features.length; place++) {
     const { at, token, isRespelt } = features[place];
     if (at < 0) continue;
-    const { classes, lifts, ratios, floor, band, isStrong } = digests.get(at);
-    const weight = byToken[token] * (isRespelt ? method.respelt : 1), along = place / features.length;
-    const early = (1 - along) ** 4, late = along ** 4, bonus = isStrong ? onStrong / (strong + 1) : 0;
-    const onRatio = weight * ((weights[3 * band] + early * earlyRatio + late * lateRatio) * root + bonus);
-    const onExcess = weight * (weights[3 * band + 1] + early * earlyExcess + late * lateExcess) * root;
-    const onStrength = weight * weights[3 * band + 2] * root;
-    // All classes get the floor's terms at the end, so those that have the feature get only the difference here.
-    const floorRatio = Math.log(floor), floorExcess = (floor - 1) * (onExcess - onStrength * floorRatio);
+    const weight = byToken[token] * (isRespelt ? method.respelt : 1);
+    const band = 3 * digest[at + BAND];
+    const early = square(square(1 - place / features.length));
+    const late = square(square(place / features.length));
+    const ratioSum = (weights[band] + early * weights[EARLY] + late * weights[LATE]) * root;
+    const onRatio = weight * (ratioSum + (weights[STRONG] * digest[at + IS_STRONG]) / (strong + 1));
+    const onExcess = weight * (weights[band + 1] + early * weights[EARLY + 1] + late * weights[LATE + 1]) * root;
+    const onStrength = weight * weights[band + 2] * root;
+    // The classes that lack the feature share one lift. All get its terms at the end, and the others the difference here.
+    const floor = method.smoothing / (digest[at + ROWS] + method.smoothing);
+    const floorRatio = Math.log(floor);
+    const floorExcess = (floor - 1) * (onExcess - onStrength * floorRatio);
     flat += onRatio * floorRatio;
     byShare += floorExcess;
-    for (let i = 0; i < classes.length; i++) {
-      const c = classes[i], excess = (lifts[i] - 1) * (onExcess + onStrength * Math.abs(ratios[i]));
-      logs[c] += onRatio * (ratios[i] - floorRatio) + shares[c] * (excess - floorExcess);
-      peaks[c] = Math.max(peaks[c], 1 + weight * (lifts[i] - 1));
+    for (let cell = at + CELLS, end = at + (digest[at + SIZE] | 0); cell < end; cell += 3) {
+      const c = digest[cell] | 0;
+      const rise = digest[cell + 1] - 1;
+      const ratio = digest[cell + 2];
+      const peak = weight * rise;
+      logs[c] +=
+        onRatio * (ratio - floorRatio) + shares[c] * (rise * (onExcess + onStrength * Math.abs(ratio)) - floorExcess);
+      peaks[c] = 0.5 * (peak + peaks[c] + Math.abs(peak - peaks[c])); // the larger, without a branch
     }
   }
-  shares.forEach((share, c) => {
-    logs[c] += flat + byShare * share + peakRatio * Math.log(peaks[c]) + peakExcess * share * (peaks[c] - 1);
-  });
+  for (let c = 0; c < shares.length; c++) {
+    logs[c] += flat + weights[PEAK] * Math.log(1 + peaks[c]) + shares[c] * (byShare + weights[PEAK + 1] * peaks[c]);
+  }
 }
 
 /** An unknown word as it is known without accents, or else with others. */
-function respell(feature, keys, bare) {
+function respell(feature, { locate }, bare) {
   if (feature.at >= 0) return feature;
-  const { text, isSign, isGiven } = feature.word, stripped = [...text].map((letter) => bare[letter] ?? letter).join("");
+  const { text, isSign, isGiven } = feature.word;
+  const stripped = [...text].map((letter) => bare[letter] ?? letter).join("");
   const isChanged = stripped && stripped !== text && !isGiven;
   const hash = isChanged ? withLastBit(hashText(stripped), 0) : withLastBit(hashText(text), isSign);
-  const at = [hash, withLastBit(mix(hash, ALIAS), 1)].map((own) => find(keys, keyOf(own))).find((own) => own >= 0);
+  const at = [hash, withLastBit(mix(hash, ALIAS), 1)].map((own) => locate(keyOf(own))).find((own) => own >= 0);
   return at === undefined ? feature : { ...feature, at, isRespelt: true };
+}
+
+/** The rows that hold a feature: in one class, and in all. */
+function countRows({ digest, shares }, at, best, { smoothing, unit }) {
+  if (at < 0) return [0, 0];
+  const rows = digest[at + ROWS];
+  const end = at + digest[at + SIZE];
+  let cell = at + CELLS;
+  while (cell < end && digest[cell] !== best) cell += 3;
+  return [cell < end ? (digest[cell + 1] * (rows + smoothing) - smoothing) * shares[best] * unit : 0, rows * unit];
 }
 
 /** For familiarity: how much of a text the best class has met, and out of how much. Rare features count for more. */
 function measureCover({ cover, method }, views, tokens, features, words, best) {
   const firsts = features.map((own) => own.filter(({ origin }) => origin < cover.most));
   const byToken = weighSentences(tokens, firsts[RUNS], method);
-  let met = 0, whole = 0;
-  for (const [view, weight] of [[WORDS, 1], [RUNS, 0.5], [GRAMS, Math.max(4 - words, 0) / 12]]) {
+  let met = 0;
+  let whole = 0;
+  for (const [view, weight] of [
+    [WORDS, 1],
+    [RUNS, 0.5],
+    [GRAMS, Math.max(4 - words, 0) / 12],
+  ]) {
     for (const { at, token } of weight && views[view] ? firsts[view] : []) {
-      const { starts, classes, values } = views[view].table;
-      let own = 0, everyone = 0;
-      for (let cell = starts[at]; cell < starts[at + 1]; cell++) {
-        everyone += values[cell] / method.unit;
-        if (classes[cell] === best) own = values[cell] / method.unit;
-      }
+      const [own, everyone] = countRows(views[view], at, best, method).map((rows) => rows / cover.unit);
       const rarity = weight * byToken[token] * Math.max(cover.rarity - Math.log(everyone + 1), 0);
       met += (rarity * (own / (own + 1) + own / (everyone + 1))) / 2;
       whole += rarity;
@@ -450,10 +544,13 @@ function makeCombined(term, size, count) {
   const combinations = term.combinations.map((each) => ({ ...each, table: openTable(each.table) }));
   const radices = term.axes.map(({ numbers, others }) => numbers + others.length + 1);
   return (cells) => {
-    const slots = term.axes.map((axis) => findSlot(axis, cells.get(axis.column))), logs = zeros(size);
+    const slots = term.axes.map((axis) => findSlot(axis, cells.get(axis.column)));
+    const logs = zeros(size);
     for (const { members, weight, table } of combinations) {
       if (members.some((axis) => slots[axis] < 0)) continue;
-      const [counts, expected] = count(members, table, slots, radices), rows = sum(counts), whole = sum(expected);
+      const [counts, expected] = count(members, table, slots, radices);
+      const rows = sum(counts);
+      const whole = sum(expected);
       counts.forEach((k, c) => (logs[c] += weight * Math.log(((k * whole) / expected[c] + term.m) / (rows + term.m))));
     }
     return { logs };
@@ -478,7 +575,8 @@ function factorise(covariance, given) {
 function scoreBell(factor, offsets, freedom) {
   const turned = [];
   factor.forEach((line, i) => turned.push(turned.reduce((rest, z, j) => rest - line[j] * z, offsets[i]) / line[i]));
-  const squares = sum(turned.map((z) => z * z)), width = sum(factor.map((line, i) => Math.log(line[i])));
+  const squares = sum(turned.map((z) => z * z));
+  const width = sum(factor.map((line, i) => Math.log(line[i])));
   return -width - 0.5 * (freedom + offsets.length) * Math.log1p(squares / freedom);
 }
 
@@ -495,22 +593,28 @@ const READERS = {
 
 /** The lowest number that differs from this one only in its last `dropped` bits. */
 function roundDown(number, dropped) {
-  const bits = new BigUint64Array(Float64Array.of(number + 0).buffer), mask = (1n << BigInt(dropped)) - 1n;
+  const bits = new BigUint64Array(Float64Array.of(number + 0).buffer);
+  const mask = (1n << BigInt(dropped)) - 1n;
   bits[0] = number < 0 ? bits[0] | mask : bits[0] & ~mask;
   return new Float64Array(bits.buffer)[0];
 }
 
 const FORMS = {
-  values: ({ read, keys, logs, known, surprise }) => (cell) => {
-    const isGap = cell.type === GAP || (cell.type === MARK && read !== "value" && read !== "type");
-    const at = isGap ? keys.length + 1 : find(keys, READERS[read](cell)), line = at < 0 ? keys.length : at;
-    return { logs: logs[line], known: known[line], surprise: isGap ? null : surprise?.[line] };
-  },
+  values:
+    ({ read, keys, logs, known, surprise }) =>
+    (cell) => {
+      const isGap = cell.type === GAP || (cell.type === MARK && read !== "value" && read !== "type");
+      const at = isGap ? keys.length + 1 : find(keys, READERS[read](cell));
+      const line = at < 0 ? keys.length : at;
+      return { logs: logs[line], known: known[line], surprise: isGap ? null : surprise?.[line] };
+    },
 
   ranks: (term) => (cell) => {
     if (cell.type !== NUMBER) return { logs: term.logs.at(-1), known: term.known.at(-1) };
     const number = term.dropped ? roundDown(cell.figure, term.dropped) : cell.figure;
-    const place = interpolate(number, term.knots, term.ranks), below = Math.floor(place), along = place - below;
+    const place = interpolate(number, term.knots, term.ranks);
+    const below = Math.floor(place);
+    const along = place - below;
     const lines = term.unseen && find(term.bins, number) < 0 ? term.unseen : term.logs;
     const logs = lines[below].map((log, c) => log + along * (lines[below + 1][c] - log));
     const nearest = along === 0.5 ? below + (below % 2) : Math.round(place);
@@ -519,14 +623,17 @@ const FORMS = {
     return { logs, known: term.known[below], surprise: term.surprise?.[nearest].map((own) => own + beyond) };
   },
 
-  parabola: ({ column, weight, least, levels, slopes, means, inverses, counts, limits }) => (cell) => {
-    if (cell.type !== NUMBER) return null;
-    if (counts && cell.figure < 0) refuse(cell.figure, column, "is negative, but the column holds counts");
-    const x = clamp(cell.figure, ...limits);
-    const logs = levels.map((level, c) => level + slopes[c] * x - 0.5 * ((x - means[c]) * inverses[c]) ** 2);
-    const top = max(logs), floored = (lag) => (least ? Math.log(Math.exp(lag) + least) : lag);
-    return { logs: logs.map((log) => weight * floored(log - top)), known: true };
-  },
+  parabola:
+    ({ column, weight, least, levels, slopes, means, inverses, counts, limits }) =>
+    (cell) => {
+      if (cell.type !== NUMBER) return null;
+      if (counts && cell.figure < 0) refuse(cell.figure, column, "is negative, but the column holds counts");
+      const x = clamp(cell.figure, ...limits);
+      const logs = levels.map((level, c) => level + slopes[c] * x - 0.5 * ((x - means[c]) * inverses[c]) ** 2);
+      const top = max(logs);
+      const floored = (lag) => (least ? Math.log(Math.exp(lag) + least) : lag);
+      return { logs: logs.map((log) => weight * floored(log - top)), known: true };
+    },
 
   words({ weight, recipe, sums }, { size, tokenise }) {
     const tables = sums.map(({ table }) => openTable(table));
@@ -535,10 +642,14 @@ const FORMS = {
       const features = findFeatures(text, recipe, tokenise).views.flat();
       const [main, zeroFactors] = sums.map(({ once, shared, each, scale, offset }, which) => {
         const places = (once ? keepDistinct(features) : features).map(({ key }) => find(tables[which].keys, key));
-        const known = places.filter((at) => at >= 0), common = shared ? sum(known.map((at) => shared[at])) : 0;
+        const known = places.filter((at) => at >= 0);
+        const common = shared ? sum(known.map((at) => shared[at])) : 0;
         const logs = each.map((log) => known.length * log + common);
         for (const at of known) addCells(logs, tables[which], at);
-        return { logs: logs.map((log, c) => log * (scale?.[c] ?? 1) + (offset?.[c] ?? 0)), known: known.length || offset };
+        return {
+          logs: logs.map((log, c) => log * (scale?.[c] ?? 1) + (offset?.[c] ?? 0)),
+          known: known.length || offset,
+        };
       });
       return { ...main, logs: main.logs.map((log, c) => weight * (zeroFactors?.logs[c] > 0.5 ? -1e200 : log)) };
     };
@@ -546,19 +657,25 @@ const FORMS = {
 
   views(term, { size, tokenise, alphabet }) {
     const { method, recipe } = term;
-    const views = term.views.map((view) => ({ ...view, table: openTable(view.table), digests: new Map() }));
+    const views = term.views.map((view) => openView(view, method));
     const weighted = Math.max(views.map(({ weights }) => weights.some(Boolean)).lastIndexOf(true) + 1, 1);
     return ({ text, key }) => {
       if (text === undefined || (term.unless && find(term.unless, key) >= 0)) return null;
-      const { tokens, views: found } = findFeatures(text, recipe, tokenise), features = found.map(keepDistinct);
-      views.forEach(({ table }, view) => features[view].forEach((each) => (each.at = find(table.keys, each.key))));
+      const { tokens, views: found } = findFeatures(text, recipe, tokenise);
+      const features = found.map(keepDistinct);
+      views.forEach(({ locate }, view) => {
+        for (const feature of features[view]) feature.at = locate(feature.key);
+      });
       const cover = term.cover && ((best) => measureCover(term, views, tokens, features, found[WORDS].length, best));
-      const words = features[WORDS].map((word) => (recipe.bare ? respell(word, views[WORDS].table.keys, alphabet.bare) : word));
+      const words = features[WORDS].map((word) => (recipe.bare ? respell(word, views[WORDS], alphabet.bare) : word));
       const hasLetters = method.by_letters && weighted > GRAMS && features[GRAMS].some(({ at }) => at >= 0);
       // Signs say nothing by themselves.
-      if (!words.some(({ at, word, isRespelt }) => isRespelt || (!word.isSign && (at >= 0 || hasLetters)))) return { cover };
-      const byToken = weighSentences(tokens, weighted > RUNS ? features[RUNS] : [], method), logs = zeros(size);
-      for (let view = 0; view < weighted; view++) addView(logs, views[view], view ? features[view] : words, byToken, method);
+      if (!words.some(({ at, word, isRespelt }) => isRespelt || (!word.isSign && (at >= 0 || hasLetters))))
+        return { cover };
+      const byToken = weighSentences(tokens, weighted > RUNS ? features[RUNS] : [], method);
+      const logs = new Float64Array(size);
+      for (let view = 0; view < weighted; view++)
+        addView(logs, views[view], view ? features[view] : words, byToken, method);
       const few = method.shortness * method.typical_words;
       const scale = few ? (((1 + method.shortness) * words.length) / (words.length + few)) ** method.short_power : 1;
       const scaled = logs.map((log, c) => term.weight * scale * log - Math.max(1 - scale, 0) * (term.biases?.[c] ?? 0));
@@ -567,12 +684,14 @@ const FORMS = {
   },
 
   pairs(term, { size }) {
-    const blur = (ranks) => ranks.map((a) => ranks.map((b) => (Math.abs(a - b) < 4 ? Math.exp(-0.5 * (a - b) ** 2) : 0)));
+    const blur = (ranks) =>
+      ranks.map((a) => ranks.map((b) => (Math.abs(a - b) < 4 ? Math.exp(-0.5 * (a - b) ** 2) : 0)));
     const blurs = term.ranks.map(blur);
     return makeCombined(term, size, ([a, b], table, slots, radices) => {
       const [both, first, second, all] = [zeros(size), zeros(size), zeros(size), zeros(size).fill(0.5)];
       table.keys.forEach((key, at) => {
-        const down = blurs[a][slots[a]][Math.floor(key / radices[b])], across = blurs[b][slots[b]][key % radices[b]];
+        const down = blurs[a][slots[a]][Math.floor(key / radices[b])];
+        const across = blurs[b][slots[b]][key % radices[b]];
         addCells(all, table, at);
         if (down) addCells(first, table, at, down);
         if (across) addCells(second, table, at, across);
@@ -591,27 +710,36 @@ const FORMS = {
       return [addCells(zeros(size), table, find(table.keys, key)), term.shares.map(expect)];
     }),
 
-  bells: ({ columns, weights, exponents, centres, means, shared, own, freedom, trailing, farthest }) => (cells) => {
-    const given = [...columns.keys()].filter((at) => cells.get(columns[at])?.type === NUMBER);
-    if (given.length < 2) return null;
-    const point = given.map((at) => clamp(cells.get(columns[at]).figure * 2 ** -exponents[at] - centres[at], -farthest, farthest));
-    const offsets = means.map((mean) => given.map((at, i) => point[i] - mean[at])), common = factorise(shared, given);
-    const logs = zeros(means.length);
-    weights.forEach((weight, channel) => {
-      if (!weight) return;
-      const scores = offsets.map((offset, c) => scoreBell(channel ? factorise(own[c], given) : common, offset, freedom));
-      const top = max(scores);
-      scores.forEach((score, c) => (logs[c] -= weight * trailing * Math.log1p((top - score) / trailing)));
-    });
-    return { logs };
-  },
+  bells:
+    ({ columns, weights, exponents, centres, means, shared, own, freedom, trailing, farthest }) =>
+    (cells) => {
+      const given = [...columns.keys()].filter((at) => cells.get(columns[at])?.type === NUMBER);
+      if (given.length < 2) return null;
+      const point = given.map((at) =>
+        clamp(cells.get(columns[at]).figure * 2 ** -exponents[at] - centres[at], -farthest, farthest),
+      );
+      const offsets = means.map((mean) => given.map((at, i) => point[i] - mean[at]));
+      const common = factorise(shared, given);
+      const logs = zeros(means.length);
+      weights.forEach((weight, channel) => {
+        if (!weight) return;
+        const scores = offsets.map((offset, c) =>
+          scoreBell(channel ? factorise(own[c], given) : common, offset, freedom),
+        );
+        const top = max(scores);
+        scores.forEach((score, c) => (logs[c] -= weight * trailing * Math.log1p((top - score) / trailing)));
+      });
+      return { logs };
+    },
 };
 
 // ---- From scores to a decision
 
 /** Each class's log odds against the rest go through its curve, under the training priors. */
 function calibrate(scores, { calibration, shift }) {
-  const logs = normalise(scores.map((score, c) => calibration.power * (isRuledOut(shift[c]) ? score : score - shift[c])));
+  const logs = normalise(
+    scores.map((score, c) => calibration.power * (isRuledOut(shift[c]) ? score : score - shift[c])),
+  );
   const best = logs.indexOf(max(logs));
   const calibrated = logs.map((log, c) => {
     const rest = c === best ? logTotal(logs.filter((_, other) => other !== c)) : Math.log1p(-Math.exp(log));
@@ -621,13 +749,18 @@ function calibrate(scores, { calibration, shift }) {
 }
 
 function measureFamiliarity(scores, evidence, { familiarity, shift, order }) {
-  const learnt = order.map((c) => (isRuledOut(shift[c]) ? scores[c] : scores[c] - shift[c])), top = max(learnt);
-  const place = learnt.indexOf(top), best = order[place];
+  const learnt = order.map((c) => (isRuledOut(shift[c]) ? scores[c] : scores[c] - shift[c]));
+  const top = max(learnt);
+  const place = learnt.indexOf(top);
+  const best = order[place];
   const lead = Math.min(top - max(learnt.filter((_, other) => other !== place)), 100);
   const covers = evidence.filter(({ cover }) => cover).map(({ cover }) => cover(best));
   const surprises = evidence.filter(({ surprise }) => surprise).map(({ surprise }) => surprise[best]);
   const share = sum(covers.map(([met]) => met)) / sum(covers.map(([, whole]) => whole));
-  const signs = [Math.sqrt(share) + familiarity.lead * Math.sqrt(lead), ...(surprises.length ? [-sum(surprises), -max(surprises)] : [])];
+  const signs = [
+    Math.sqrt(share) + familiarity.lead * Math.sqrt(lead),
+    ...(surprises.length ? [-sum(surprises), -max(surprises)] : []),
+  ];
   const rank = (among, value) => (among && !Number.isNaN(value) ? among.shares[countUpTo(among.values, value)] : 1);
   const ranks = signs.map((sign, at) => rank(familiarity.signs[at], sign + 1e-5 * (1 + Math.abs(sign))));
   return rank(familiarity.overall, Math.min(...ranks));
@@ -635,14 +768,19 @@ function measureFamiliarity(scores, evidence, { familiarity, shift, order }) {
 
 /** The log probabilities of a row, by class; whether it has evidence; and its familiarity. */
 function makeScorer(model) {
-  const tools = { size: model.classes.length, alphabet: model.alphabet, tokenise: model.alphabet && makeTokeniser(model.alphabet) };
+  const tools = {
+    size: model.classes.length,
+    alphabet: model.alphabet,
+    tokenise: model.alphabet && makeTokeniser(model.alphabet),
+  };
   const terms = model.terms.map((term) => ({ ...term, score: FORMS[term.form](term, tools) }));
   return (cells) => {
     const evidence = terms.flatMap(({ column, types, score }) => {
       const cell = column === undefined ? cells : cells.get(column);
       return (cell && (!types || types.includes(cell.type)) && score(cell)) || [];
     });
-    const known = evidence.some((each) => each.known), sums = [...(known ? model.starts : model.priors)];
+    const known = evidence.some((each) => each.known);
+    const sums = [...(known ? model.starts : model.priors)];
     for (const { logs } of evidence) logs?.forEach((log, c) => (sums[c] += log));
     const scores = sums.map((score) => (isRuledOut(score) ? -Infinity : score));
     if (max(scores) === -Infinity) return null;
@@ -662,10 +800,14 @@ export function load(model) {
     // `rows.map(decide)` passes a number for the options.
     const { threshold, top, minFamiliarity = model.familiarity?.least } = options ?? {};
     const scored = score(readRow(row, model));
-    if (!scored) return { label: null, probabilities: null, status: "undefined", familiarity: null, ...(top && { top: [] }) };
-    const { logs, known, familiarity } = scored, most = max(logs);
+    if (!scored)
+      return { label: null, probabilities: null, status: "undefined", familiarity: null, ...(top && { top: [] }) };
+    const { logs, known, familiarity } = scored;
+    const most = max(logs);
     const answers = model.order.map((c) => ({ label: model.classes[c], probability: Math.exp(logs[c]) }));
-    const leaders = model.order.filter((c) => logs[c] >= most - 1e-9), [best] = leaders, label = model.classes[best];
+    const leaders = model.order.filter((c) => logs[c] >= most - 1e-9);
+    const [best] = leaders;
+    const label = model.classes[best];
     const least = (Object(threshold) === threshold ? (threshold[label] ?? 0) : threshold) ?? model.thresholds[best];
     let status = familiarity !== null && familiarity < minFamiliarity ? "unfamiliar" : "ok";
     if (Math.exp(logs[best]) < least) status = "unsure";

@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 from sqlglot import exp
 
-from deciban.data.arrays import Floats
+from deciban.data.arrays import Floats, Mask
 from deciban.display import quoted
 from deciban.errors import InputError
 from deciban.export.query import QUERIES, Query, Sql
@@ -20,7 +20,7 @@ from deciban.likelihoods.description import RULED_OUT, Description, shorten_keys
 from deciban.scoring.decisions import TOLERANCE
 
 #: What the parser trims from a value.
-_SPACES = "".join(c for c in map(chr, range(0x3001)) if c.isspace() and not "\x1c" <= c <= "\x1f")
+_SPACES = "".join(c for c in map(chr, range(0x3001)) if c.isspace())
 #: A score under this is that of a class that is ruled out.
 _LEAST_SCORE = RULED_OUT / 1e10
 
@@ -87,7 +87,7 @@ class _Scoring:
                 picked = self.query.pick(line, own)
                 summands.append(picked if times is None else self.query.sql("$a * $b", a=times, b=picked))
 
-    def _note_known(self, line: Sql, known: Sequence[bool]) -> None:
+    def _note_known(self, line: Sql, known: Mask) -> None:
         unknown = np.flatnonzero(np.logical_not(known)) + 1
         self.known.append(exp.Not(this=self.query.is_among(line, [0, *unknown])))
 
@@ -97,9 +97,15 @@ class _Scoring:
         names, column = term["names"], self.columns[term["column"]]
         has_booleans = {*names} <= {"true", "false"}
         lines = {other: at for at, name in enumerate(names) for other in _list_spellings(name, has_booleans)}
-        lines |= {name: at for at, name in enumerate(names)} | dict.fromkeys(["", *column["missing"]], len(names) + 1)
+        lines |= {name: at for at, name in enumerate(names)} | dict.fromkeys(
+            ["", *column["missing"]], len(names) + 1
+        )
         cell = self.query.let(self.query.cell(term["column"]))
         text = self.query.sql("COALESCE(TRIM(CAST($x AS TEXT), $spaces), '')", x=cell, spaces=self.spaces)
+        # The parser leaves some control characters on a value that has no other padding.
+        if padded := [name for name in names if name != name.strip() and self.query.can_hold(name)]:
+            written = self.query.sql("CAST($x AS TEXT)", x=cell)
+            text = self.query.choose(None, [(self.query.is_among(written, padded), written.copy())], text)
         if not all(map(str.isascii, lines)):
             text = self.query.sql(self.query.composed, x=text)
         return self.query.let(text), {text: line for text, line in lines.items() if self.query.can_hold(text)}
@@ -127,7 +133,11 @@ class _Scoring:
         size = q.let(q.clamp(q.let("ABS($x)", x=x), 1e-280, 1e300))
         near = q.let("POWER(2e0, FLOOR(LN($size) / $log))", size=size, log=np.log(2))
         # The largest power of 2 that is within the size, whichever way the logarithm was rounded.
-        power = q.let("CASE WHEN $p > $size THEN $p * 0.5e0 WHEN 2 * $p <= $size THEN 2 * $p ELSE $p END", p=near, size=size)
+        power = q.let(
+            "CASE WHEN $p > $size THEN $p * 0.5e0 WHEN 2 * $p <= $size THEN 2 * $p ELSE $p END",
+            p=near,
+            size=size,
+        )
         step = q.let("$p * $share", p=power, share=2.0 ** (dropped - 52))
         cut = q.let("FLOOR($size / $step) * $step", size=size, step=step)
         template = "CASE WHEN $x > 0 THEN $cut WHEN $x < 0 THEN $p * $bit - $step - $cut ELSE $x END"
@@ -149,7 +159,9 @@ class _Scoring:
         tables, first = [term["logs"]], q.constant(1)
         if term["unseen"] is not None:
             tables.append(term["unseen"])
-            first = q.sql("CASE WHEN NOT $seen THEN $size + 1 ELSE 1 END", seen=q.is_among(x, term["bins"]), size=size)
+            first = q.sql(
+                "CASE WHEN NOT $seen THEN $size + 1 ELSE 1 END", seen=q.is_among(x, term["bins"]), size=size
+            )
         line = q.let("CAST(FLOOR($place) AS INTEGER) + $first", place=place, first=first)
         self._add_lines(line, np.vstack(tables))
         rises = np.vstack([np.diff(logs, axis=0, append=logs[-1:]) for logs in tables])
@@ -214,12 +226,18 @@ class _Scoring:
         for c, (log, curve) in enumerate(zip(logs, calibration["curves"], strict=True)):
             share = self._exp(q.sql("$log - $top", log=log, top=top))
             template = "CASE WHEN $best = $c THEN $log - $second - LN($rest) ELSE $log - $top - LN($total - $share) END"
-            claimed = q.let(template, best=best, c=c, log=log, second=second, rest=rest, top=top, total=total, share=share)
+            claimed = q.let(
+                template, best=best, c=c, log=log, second=second, rest=rest, top=top, total=total, share=share
+            )
             odds = q.let(self._interpolate(claimed, *curve))
             # log(1 / (1 + exp(-odds))), in a form that cannot overflow.
-            template = "CASE WHEN $known THEN ($odds - ABS($odds)) * 0.5e0 - LN(1 + $small) + $shift ELSE $score END"
+            template = (
+                "CASE WHEN $known THEN ($odds - ABS($odds)) * 0.5e0 - LN(1 + $small) + $shift ELSE $score END"
+            )
             small = self._exp(q.sql("-ABS($odds)", odds=odds))
-            calibrated.append(q.let(template, known=known, odds=odds, small=small, shift=shifts[c], score=scores[c]))
+            calibrated.append(
+                q.let(template, known=known, odds=odds, small=small, shift=shifts[c], score=scores[c])
+            )
         return calibrated
 
     def finish(self) -> str:
@@ -234,11 +252,17 @@ class _Scoring:
         known, scores = q.let(q.combine(exp.Or, self.known or [False])), []
         for start, prior, summands in zip(model["starts"], model["priors"], self.summands, strict=True):
             template = "CAST(CASE WHEN $known THEN $start ELSE $prior END AS DOUBLE PRECISION)"
-            scores.append(q.let(q.combine(exp.Add, [q.sql(template, known=known, start=start, prior=prior), *summands])))
+            scores.append(
+                q.let(q.combine(exp.Add, [q.sql(template, known=known, start=start, prior=prior), *summands]))
+            )
         fault = q.let(q.combine(exp.Or, self.faults or [False]))
-        is_defined = q.let("NOT $fault AND $top > $least", fault=fault, top=q.greatest(*scores), least=_LEAST_SCORE)
+        is_defined = q.let(
+            "NOT $fault AND $top > $least", fault=fault, top=q.greatest(*scores), least=_LEAST_SCORE
+        )
         scores = self._calibrate(scores, known) if model["calibration"] else scores
         top, best = self._find_best(scores)
         best = q.let("CASE WHEN $ok THEN $best END", ok=is_defined, best=best)
-        probability = q.let("CASE WHEN $ok THEN 1 / $total END", ok=is_defined, total=self._add_up(scores, top))
+        probability = q.let(
+            "CASE WHEN $ok THEN 1 / $total END", ok=is_defined, total=self._add_up(scores, top)
+        )
         return q.finish(best, probability, model["classes"])

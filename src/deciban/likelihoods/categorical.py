@@ -13,8 +13,8 @@ from deciban.data.cells import MISSING
 from deciban.data.mixed import Mixed
 from deciban.likelihoods.base import Held, Likelihood, Profile, Scores, Term, Word, Working
 from deciban.likelihoods.counts import Amount, Fraction, smooth
-from deciban.likelihoods.discrete import Discrete
 from deciban.likelihoods.description import RULED_OUT, Description, shorten_keys
+from deciban.likelihoods.discrete import Discrete
 from deciban.likelihoods.registry import register
 from deciban.schema.settings import Settings
 from deciban.statistics.base import Statistics

@@ -22,8 +22,8 @@ from deciban.data.arrays import Codes, Floats, Keys, Positions
 from deciban.kernels.lookup import Lexicon
 from deciban.kernels.scan import Recipe
 from deciban.likelihoods.base import Scores, Term, Working
-from deciban.likelihoods.features.base import FeatureLikelihood
 from deciban.likelihoods.description import Description, describe_recipe, describe_table, shorten_keys
+from deciban.likelihoods.features.base import FeatureLikelihood
 from deciban.schema.settings import Settings
 from deciban.statistics.counts import VIEWS
 from deciban.statistics.table import Table

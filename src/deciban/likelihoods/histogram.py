@@ -19,8 +19,8 @@ from deciban.data.arrays import Codes, Floats, Mask, Positions
 from deciban.data.cells import Numbers
 from deciban.kernels.columns.ranks import place
 from deciban.likelihoods.base import Held, Likelihood, Profile, Scores, Supplement, Term, Word, Working
-from deciban.likelihoods.discrete import M_CHOICES, Discrete, log_ratios
 from deciban.likelihoods.description import Description
+from deciban.likelihoods.discrete import M_CHOICES, Discrete, log_ratios
 from deciban.likelihoods.gaussian import Gaussian
 from deciban.likelihoods.registry import register, register_supplement
 from deciban.schema.settings import Settings
@@ -230,6 +230,7 @@ class Histogram(Discrete):
         # Only the bins on either side of a change of rank are needed to place a value.
         changes = np.flatnonzero(np.diff(self._ranks))
         knots = np.unique([0, *changes, *changes + 1, len(edges) - 1])
+        familiar = self.for_familiarity
         term = self.describe_term(
             "ranks",
             dropped=self.statistics["bins"].dropped,
@@ -240,7 +241,7 @@ class Histogram(Discrete):
             bins=edges,
             known=self._rows.sum(axis=1) > 0,
             rows=np.append(self.table.by_feature(self.table.values[:, 0]), self.missing.sum()),
-            surprise=self.describe_surprise(self._rows) if len(edges) > 1 else None,
+            surprise=familiar.describe_surprise(familiar._rows) if len(edges) > 1 else None,
             beyond=BEYOND,
         )
         return [term]

@@ -15,15 +15,16 @@ from deciban.data.cells import Matrix, Texts
 from deciban.kernels.evidence import CHANNEL_NAMES, Evidence
 from deciban.kernels.scan import Recipe
 from deciban.likelihoods.base import PRIOR, Held, Scores, Term, Word, Working
+from deciban.likelihoods.description import Description, describe_recipe, describe_table, shorten_keys
 from deciban.likelihoods.features import matrix
 from deciban.likelihoods.features.base import FeatureLikelihood
 from deciban.likelihoods.features.shares import share_among_words
 from deciban.likelihoods.features.text import FAMILIES, LONGEST_READ
-from deciban.likelihoods.description import Description, describe_recipe, describe_table, shorten_keys
 from deciban.likelihoods.registry import register
 from deciban.schema.settings import Settings
 from deciban.statistics.base import Statistics
 from deciban.statistics.counts import VIEWS, Counts, Labelled
+from deciban.statistics.table import Table
 
 #: A text of under SHORT_TEXT characters is also counted by its letters, and by pairs of words across a gap. That
 #: costs several times what its words do, so over the next FADING characters ever less of it is. Where texts
@@ -251,20 +252,27 @@ class Views(FeatureLikelihood):
         self.check_is_text()
         weights, views = self._counted(weights).reshape(len(self.views), -1), []
         for table, totals, spare, own in zip(self.tables, *self._totals, weights, strict=True):
-            counts = describe_table(
-                shorten_keys(table.features), table.starts, table.classes, table.values[:, 0]
-            )
-            views.append(
-                {"weights": own, "shares": (totals + spare) / (totals + spare).sum(), "table": counts}
-            )
+            shares = (totals + spare) / (totals + spare).sum()
+            views.append({"weights": own, "shares": shares, "table": self._describe_counts(table, shares)})
+        unit = self.unit * self.growth**GROWTH_POWER
         term = self.describe_term(
             "views",
             weight=1,
             recipe=describe_recipe(self.recipe),
-            method=self._method,
+            method={name: value for name, value in self._method.items() if name != "even"},
             views=views,
             biases=self.smoothing.get("biases"),
             unless=None,
-            cover={"most": WORDS_JUDGED, "rarity": math.log(self.class_rows.sum() / self.unit + 2)},
+            cover={"most": WORDS_JUDGED, "unit": unit, "rarity": math.log(self.class_rows.sum() / unit + 2)},
         )
         return [term]
+
+    def _describe_counts(self, table: Table, shares: Floats) -> Description:
+        keys = shorten_keys(table.features)
+        if not self._method["even"]:
+            return describe_table(keys, table.starts, table.classes, table.values[:, 0])
+        # Smoothing evenly is smoothing by shares, after moving some of each count between the classes.
+        moved = self._method["smoothing"] * self.unit * (1 / self.classes - shares)
+        counts = table.dense(table.features, self.classes) + moved
+        owners = np.tile(np.arange(self.classes, dtype=np.int32), len(keys))
+        return describe_table(keys, np.arange(len(keys) + 1) * self.classes, owners, counts.ravel())
