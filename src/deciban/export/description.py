@@ -22,6 +22,11 @@ FORMAT = 1
 
 def describe(model: Model) -> Description:
     """Arrays by class are in the order of "classes", which is that in which the model met them."""
+    if model.settings.encoder is not None:
+        raise InputError(
+            f"This model reads text through the encoder {quoted(model.settings.encoder)}, a neural network that an "
+            "export cannot run. Train it without --encoder."
+        )
     scorer, labels = model.scorer, model.tally.labels
     schema, places = scorer.schema, np.argsort(scorer.order)
     terms = [
