@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -24,12 +24,13 @@ from deciban.scoring.priors import Priors, check_priors
 from deciban.scoring.weights import Accuracy, Weights
 from deciban.statistics.tally import Tally
 from deciban.training import examples, leave_one_out, notes, pruning, row_ids, times, tuning, updates
+from deciban.training.few_labels.guesses import Guessing, prune_guesses
 from deciban.training.memory import Budget
 from deciban.training.sample import VARIANT_BITS, Sample, hash_rows
 from deciban.training.trainer import Trainer
 from deciban.training.updates import State
 
-__all__ = ["LIKELIHOODS", "Budget", "Learnt", "Model", "Trainer", "fit"]
+__all__ = ["LIKELIHOODS", "Budget", "Guessing", "Learnt", "Model", "Trainer", "fit"]
 
 #: The kinds of column that each likelihood suits.
 LIKELIHOODS: Mapping[str, tuple[str, ...]] = SUITS
@@ -199,6 +200,15 @@ class Model(Inspecting):
             self.weights = replace(self.weights, sketch=sketch, influence=np.zeros(len(sketch.table)))
         return learnt._replace(notes=learnt.notes + found + notes.review_columns(self.scorer, get_sample))
 
+    def guess(self, trainer: Trainer, unlabelled: Iterable[Any]) -> Guessing:
+        """Also learn from some batches of rows without labels, just after `train` with this trainer."""
+        from deciban.training.few_labels.guessing import learn_unlabelled  # SciPy is slow to import.
+
+        sample = trainer.plan_sample(self.counted)()
+        state, outcome = learn_unlabelled(self._state, self.settings, sample, unlabelled, self.threads)
+        self._become(state)
+        return outcome
+
     def learn(self, X: Any, y: Any, weights: Any = None, ids: Any = None, day: int | None = None) -> Learnt:
         """One batch. With `day`, in days since 1970, the rows' features are marked as seen then."""
         trainer = self.trainer()
@@ -319,6 +329,7 @@ class Model(Inspecting):
     def pruned(self, min_count: float = 2, max_features: int | None = None) -> Model:
         tally = pruning.prune(self.counted, min_count, max_features)
         weights = tuning.after_pruning(self.weights, self.tally, tally.present, self.settings)
+        tally = prune_guesses(tally, min_count, max_features)
         return self._derive(State(tally, weights), self.settings, self.calibration)
 
     def adjusted(self, alpha: float | None = None, priors: Priors = None) -> Model:

@@ -67,6 +67,8 @@ class Classifier(ClassifierMixin, Learning, Answering):
     ----------
     classes_, columns_, expected_accuracy_, thresholds_, feature_importances_, n_features_in_, feature_names_in_
         Each is described below.
+    unlabelled_ : dict or None
+        After `fit` with `unlabelled`: "rows_read", "rows_used", "accuracy_without", "accuracy_with" and "helped".
     model_ : deciban.model.Model
         The model underneath.
 

@@ -62,6 +62,7 @@ class Learning(Estimator):
         ids: Any = None,
         max_memory: float | None = None,
         distinct_labels: bool = False,
+        unlabelled: Any = None,
     ) -> Self:
         """Learn these rows, and nothing else. What deserves a look is pointed out by a `DataWarning`.
 
@@ -80,6 +81,9 @@ class Learning(Estimator):
             Prune the rarest features to keep the process within this many bytes.
         distinct_labels : bool, default=False
             Accept labels that nearly all differ and look like numbers or codes.
+        unlabelled : rows, default=None
+            More rows of text, without labels. Their classes are guessed, and counted apart from the taught ones.
+            `unlabelled_` then says whether they helped.
 
         Returns
         -------
@@ -95,7 +99,13 @@ class Learning(Estimator):
         trainer = model.trainer(max_memory)
         count_lots(model, trainer, X, y, sample_weight, ids, is_fit=True)
         learnt = model.train(trainer, distinct_labels)
+        # These rows have no labels, but `lots` wants some.
+        pile = () if unlabelled is None else (lot.X for lot in lots(unlabelled, y=False))
+        guessing = None if unlabelled is None else model.guess(trainer, pile)
         self._start_from(model)
+        self.unlabelled_ = guessing and guessing.to_dict()
+        if guessing and not guessing.rows_used:
+            learnt.notes.append(guessing.describe())
         warn_of(learnt.notes, learnt.unlabelled)
         return self
 

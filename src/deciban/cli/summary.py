@@ -55,6 +55,8 @@ def show_classes(model: Model, limit: int | None = 12) -> None:
     console.say()
     console.table(rows, ["class", "rows", "share"], "lrr")
     console.say_more(len(counts) - len(rows), "'deciban inspect --all'")
+    if guessed := model.summary().get("guessed_rows"):
+        console.paragraph(f"Apart from these, it has guessed counts that weigh {plural(guessed, 'row')}.")
 
 
 def show_columns(model: Model, weights: Mapping[str, float] | None = None, limit: int | None = 40) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import click
 
 from deciban import store
-from deciban.cli import console, data, manual, options, similar_classes, summary
+from deciban.cli import console, data, manual, options, pile, similar_classes, summary
 from deciban.cli.console import Styled
 from deciban.cli.progress import Progress
 from deciban.display import percent, plural
@@ -28,6 +28,13 @@ from deciban.schema.settings import Settings
 @click.option(
     "--id", "id_column", metavar="COLUMN", help="A column that names each row, for later corrections."
 )
+@click.option(
+    "--unlabelled",
+    multiple=True,
+    metavar="DATA",
+    type=options.PATH,
+    help="More rows of text, without labels, to learn from too. May be repeated.",
+)
 @options.max_memory_option
 @options.distinct_labels_option
 @options.json_option
@@ -39,6 +46,7 @@ def command(
     output: str,
     force: bool,
     id_column: str | None,
+    unlabelled: Sequence[str],
     max_memory: int | None,
     distinct_labels: bool,
     as_json: bool,
@@ -63,6 +71,7 @@ def command(
             trainer.add(chunk.table, chunk.labels, ids=data.get_ids(chunk, id_column))
     learnt = data.train(model, trainer, source, distinct_labels)
     model.name_columns(source.label, id_column)
+    guessing = pile.learn(model, trainer, unlabelled, reading) if unlabelled else None
     with Progress("Saving"):
         store.save(model, output, force, since=stamp)
 
@@ -77,11 +86,14 @@ def command(
             "expected_accuracy_interval": model.accuracy.interval,
             "near_copies": _count_copies(model),
             "baseline_accuracy": max(model.class_rows.values()) / model.rows,
+            **({"guessing": guessing.to_dict()} if guessing else {}),
             "notes": [*source.notes, *learnt.notes],
         }
         console.say_json(model.summary() | facts)
     else:
-        _report(model, trainer, data.name_of(paths), output)
+        _report(model, trainer, data.name_of(paths))
+        pile.report(model, trainer, guessing, paths)
+        summary.show_saved(model, output)
 
 
 def _count_copies(model: Model) -> int:
@@ -90,7 +102,7 @@ def _count_copies(model: Model) -> int:
     return round(share * model.rows) if share >= 0.01 else 0
 
 
-def _report(model: Model, trainer: Trainer, origin: str, output: str) -> None:
+def _report(model: Model, trainer: Trainer, origin: str) -> None:
     console.paragraph(
         f"Read {plural(trainer.rows_read, 'row')} from {origin}, "
         f"with their classes in '{model.settings.label_column}'."
@@ -124,4 +136,3 @@ def _report(model: Model, trainer: Trainer, origin: str, output: str) -> None:
                 f"Found about {plural(copies, 'copy or near copy', 'copies or near copies')} of other rows. "
                 "The accuracy is for rows that are new."
             )
-    summary.show_saved(model, output)

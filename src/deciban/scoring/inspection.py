@@ -15,6 +15,7 @@ from deciban.display import listed, quoted
 from deciban.encoders.encoder import Encoder
 from deciban.errors import InputError
 from deciban.kernels.alphabet import normalise
+from deciban.likelihoods.guessed import count_guessed_rows
 from deciban.likelihoods.registry import build_schema, choose_name
 from deciban.schema.matching import Schema
 from deciban.schema.times import spell_time
@@ -152,6 +153,7 @@ class Inspecting(Predicting):
             "plain": self.settings.plain,
             "label": self.settings.label_column,
             "id": self.settings.id_column,
+            **({"guessed_rows": round(guessed)} if (guessed := count_guessed_rows(self.tally).sum()) else {}),
             **self._describe_time(),
             **({"encoder": asdict(encoder)} if (encoder := self.encoder) else {}),
         }

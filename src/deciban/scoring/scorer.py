@@ -19,6 +19,7 @@ from deciban.kernels import scores as kernel
 from deciban.kernels.scan import LONGEST_TEXT, TextTooLong
 from deciban.likelihoods.base import JOINT, Block, Held, Likelihood, Scores
 from deciban.likelihoods.constant import Constant
+from deciban.likelihoods.guessed import estimate_shares
 from deciban.likelihoods.registry import build_likelihoods, build_schema
 from deciban.schema.settings import Settings
 from deciban.scoring.familiarity import Best, measure_signs
@@ -97,7 +98,7 @@ class Scorer:
                 name: grown * each.first_weights(True) + (1 - grown) * each.first_weights(False)
                 for name, each in self.likelihoods.items()
             }
-        learnt = tally.class_rows[self.order] / tally.class_rows.sum()
+        learnt = estimate_shares(tally, weights.copies)[self.order]
         with np.errstate(divide="ignore"):
             wanted = np.log(priors_of(settings, self.classes, learnt))
         names = [found.name for found in self.main.values() if not isinstance(found, Constant)]

@@ -11,6 +11,7 @@ import numpy as np
 from deciban.data.arrays import Floats, Mask
 from deciban.errors import InputError
 from deciban.likelihoods.base import JOINT
+from deciban.likelihoods.guessed import count_guessed_rows
 from deciban.likelihoods.registry import build_likelihoods
 from deciban.likelihoods.views import Views
 from deciban.schema.settings import Settings
@@ -22,6 +23,7 @@ from deciban.statistics.counts import VIEWS
 from deciban.statistics.sketch import SAMPLE_ROWS, Sketch
 from deciban.statistics.tally import Tally
 from deciban.training import fairness, late_classes, newton
+from deciban.training.few_labels.steadying import steady
 from deciban.training.leave_one_out import (
     Distinct,
     find_faded_unit,
@@ -42,7 +44,8 @@ MOST_PICKED = 0.1
 
 
 def _has_enough(weights: Weights, tally: Tally) -> bool:
-    return max(tally.class_rows.sum() / weights.copies, len(weights.sketch.table)) >= FEWEST_ROWS
+    rows = max(tally.class_rows.sum() / weights.copies, len(weights.sketch.table))
+    return rows >= FEWEST_ROWS or bool(count_guessed_rows(tally).any())
 
 
 def choose_smoothing(weights: Weights, tally: Tally, settings: Settings, growth: float = 1.0) -> Weights:
@@ -210,9 +213,8 @@ def _fit(
 
     # Evidence from smaller counts goes stale, so earlier rows fade.
     fade = (rows_before / (rows_before + (total - rows_before) * admitted.sum() / offered.sum())) ** 3
-    loss = newton.fit(
-        problem, earlier.times(fade), layout.centre, layout.bounded, scorer.threads, layout.firmness
-    )
+    faded = steady(earlier.times(fade), scorer, layout, 1 - fade)
+    loss = newton.fit(problem, faded, layout.centre, layout.bounded, scorer.threads, layout.firmness)
     influence = np.where(weights.influence < 0, PICKED, fade * weights.influence)
     influence[at[at >= 0]] = influence[at[at >= 0]].clip(0) + problem.row_weights[at >= 0]
     mass, balance = fade * weights.mass_for(classes) + admitted, fade * balance + admitted
