@@ -39,12 +39,14 @@ class Batch:
     #: The rows that leave each column out. Such a cell is skipped, where a missing one may be evidence.
     absent: Mapping[str, Mask] = field(default_factory=dict)
     #: What an encoder has made of the texts of some columns. It is filled in when first needed.
-    vectors: dict[str, Vectors] = field(default_factory=dict)
+    vectors: dict[str, Vectors] = field(default_factory=dict, init=False)
 
     def take(self, rows: Positions) -> Batch:
         columns = {name: cells.take(rows) for name, cells in self.columns.items()}
         absent = {name: mask[rows] for name, mask in self.absent.items()}
-        return Batch(len(rows), columns, absent, {name: v.take(rows) for name, v in self.vectors.items()})
+        taken = Batch(len(rows), columns, absent)
+        taken.vectors.update({name: vectors.take(rows) for name, vectors in self.vectors.items()})
+        return taken
 
     def given(self, name: str) -> tuple[Cells, Positions | slice] | None:
         """A column's cells in the rows that give it, and those rows. None if no row does."""
@@ -83,12 +85,11 @@ class Batch:
             ]
             if (mask := np.concatenate(masks)).any():
                 absent[name] = mask
-        vectors = {
-            name: Vectors.joined([part.vectors[name] for part in parts])
-            for name in columns
-            if all(name in part.vectors for part in parts)
-        }
-        return Batch(sum(part.size for part in parts), columns, absent, vectors)
+        joined = Batch(sum(part.size for part in parts), columns, absent)
+        for name in columns:
+            if all(name in part.vectors for part in parts):
+                joined.vectors[name] = Vectors.joined([part.vectors[name] for part in parts])
+        return joined
 
 
 @dataclass(frozen=True, eq=False)

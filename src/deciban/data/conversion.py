@@ -71,7 +71,7 @@ def _from_list(values: list[Any] | tuple[Any, ...], column: str, as_strings: boo
 
     if examples and all_are(list | tuple | np.ndarray):
         rows = [() if row is None else row for row in values]
-        first = next((row[0] for row in rows if len(row)), None)
+        first = next((item for row in rows for item in row), None)
         if _figure_type(first) == NUMBER:
             return Vectors.of_lists(rows, column)
         flat = [token for row in rows for token in row]

@@ -54,7 +54,7 @@ class Vectors:
     def of_lists(cells: Sequence[Any], column: str) -> Vectors:
         """None and an empty list are gaps."""
         given = np.array([cell is not None and len(cell) > 0 for cell in cells], bool)
-        if not len(rows := np.flatnonzero(given)):
+        if not (rows := np.flatnonzero(given).tolist()):
             return Vectors.gaps(len(cells))
         width = len(cells[rows[0]])
         if (odd := next((row for row in rows if len(cells[row]) != width), None)) is not None:

@@ -88,6 +88,9 @@ class Encoder:
 
     Examples
     --------
+    >>> from deciban import Classifier
+    >>> Classifier().fit(["cheap", "lunch"], ["spam", "ham"]).model_.encoder is None
+    True
     >>> encoder = Encoder.fetch("Xenova/all-MiniLM-L6-v2")  # doctest: +SKIP
     >>> encoder.encode(["My parcel is late"]).shape  # doctest: +SKIP
     (1, 384)

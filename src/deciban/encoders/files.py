@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 import shlex
@@ -44,6 +43,8 @@ class Files(NamedTuple):
 
 @lru_cache(maxsize=16)
 def _digest(files: Files, stamps: object) -> str:
+    import hashlib  # It would slow the start of every command.
+
     digest = hashlib.sha256()
     for path in files:
         with path.open("rb") as file:

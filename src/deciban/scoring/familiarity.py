@@ -3,7 +3,7 @@
 A row is measured against its best class, by three signs. Each is lower for a stranger:
 
     words     the share of its words and pairs that the class has met, counting rare ones for more,
-              and a little for how far it leads the other classes
+              and a little for how far it leads the other classes. With an encoder, also its cosine to the class
     cells     minus the sum of how surprising its numbers and categories are
     worst     minus the largest of those surprises
 
@@ -54,19 +54,22 @@ def measure_signs(
     batch: Batch, ready: Mapping[Block, Likelihood], best: Best, held: Held | None = None
 ) -> Floats:
     """The signs of some rows as [rows, 3], with NaN for one that a row has no cell for."""
-    met, words, surprise, worst = *np.zeros((3, batch.size)), np.full(batch.size, np.nan)
+    met, words, likeness, surprise, worst = *np.zeros((4, batch.size)), np.full(batch.size, np.nan)
     for likelihood in ready.values():
-        if isinstance(likelihood, Supplement) or (found := likelihood.take_from(batch)) is None:
+        is_supplement = isinstance(likelihood, Supplement)
+        if (is_supplement and not likelihood.reads_vectors) or (found := likelihood.take_from(batch)) is None:
             continue
         given = found[0], best.codes[rows := found[1]], held and held.take_for(likelihood, rows)
-        if (cover := likelihood.measure_cover(*given)) is not None:
+        if isinstance(likelihood, Supplement):
+            likeness[rows] += likelihood.measure_likeness(*given)
+        elif (cover := likelihood.measure_cover(*given)) is not None:
             met[rows] += cover[:, 0]
             words[rows] += cover[:, 1]
         elif (own := likelihood.measure_surprise(*given)) is not None:
             surprise[rows] += np.nan_to_num(own)
             worst[rows] = np.fmax(worst[rows], own)
     words[words == 0] = surprise[np.isnan(worst)] = np.nan
-    return np.array([np.sqrt(met / words) + LEAD * np.sqrt(best.leads), -surprise, -worst]).T
+    return np.array([np.sqrt(met / words) + LEAD * np.sqrt(best.leads) + likeness, -surprise, -worst]).T
 
 
 class _Ranks:

@@ -47,13 +47,14 @@ def check_present(frame: DataFrame, names: Iterable[str], asker: str) -> None:
 def check_features(frame: DataFrame, names: Sequence[str]) -> None:
     fields = frame.schema
     for name in names:
-        if not isinstance(kind := fields[name].dataType, _SCALARS) and not _holds_tokens(kind):
+        if not isinstance(kind := fields[name].dataType, _SCALARS) and not _holds_lists(kind):
             raise InputTypeError(
                 f"Column {quoted(name)} is of the type {kind.simpleString()}, but Deciban reads strings, numbers, "
-                "booleans, dates and arrays of tokens. Give it the original columns, and leave this one out "
-                "of inputCols."
+                "booleans, dates and arrays of tokens or floats. Give it the original columns, and leave this one "
+                "out of inputCols."
             )
 
 
-def _holds_tokens(kind: Any) -> bool:
-    return isinstance(kind, types.ArrayType) and isinstance(kind.elementType, types.StringType)
+def _holds_lists(kind: Any) -> bool:
+    elements = types.StringType, types.FloatType, types.DoubleType
+    return isinstance(kind, types.ArrayType) and isinstance(kind.elementType, elements)

@@ -27,6 +27,7 @@ SETTINGS = (
     "priors",
     "ngrams",
     "interactions",
+    "encoder",
     "half_life",
     "time",
     "class_weight",
@@ -51,6 +52,9 @@ class ClassifierParams(
     half_life = _param("half_life", "the days after which a row counts half")
     time = _param("time", "the column of each row's time; None is the moment of learning")
     class_weight = _param("class_weight", "{class: weight}, or 'balanced'")
+    encoder = _param(
+        "encoder", "a sentence encoder that every executor has: a name on the model hub, or a folder"
+    )
     n_jobs = _param(
         "n_jobs", "threads for counting in each task; None is spark.task.cpus", TypeConverters.toInt
     )
@@ -67,7 +71,17 @@ class ClassifierParams(
 
     def __init__(self) -> None:
         super().__init__()
-        unset = ("likelihood", "alpha", "priors", "ngrams", "n_jobs", "max_memory", "inputCols", "weightCol")
+        unset = (
+            "likelihood",
+            "alpha",
+            "priors",
+            "ngrams",
+            "encoder",
+            "n_jobs",
+            "max_memory",
+            "inputCols",
+            "weightCol",
+        )
         self._setDefault(
             plain=False,
             interactions=True,

@@ -225,10 +225,12 @@ def align_columns(first: Column, second: Column) -> tuple[Column, Column]:
     """The same column of two tallies under one role, so that their statistics can be added."""
     shapes = {(side.spec.width, side.spec.sources) for side in (first, second) if side.spec.width}
     if len(shapes) > 1:
-        is_vector = first.spec.role == "vector"
+        what, other = (
+            ("numbers", "") if first.spec.role == "vector" else ("counts", ", or counts from other columns")
+        )
         raise InputError(
-            f"Column {quoted(first.name)} holds {first.spec.width:,} {'numbers' if is_vector else 'counts'} a row "
-            f"in one model, and {second.spec.width:,} in the other{'' if is_vector else ', or counts from other columns'}."
+            f"Column {quoted(first.name)} holds {first.spec.width:,} {what} a row in one model, "
+            f"and {second.spec.width:,} in the other{other}."
         )
     for role in (first.spec.role, second.spec.role)[:: 1 if first.seen.filled else -1]:
         ours, theirs = first.cast(role), second.cast(role)

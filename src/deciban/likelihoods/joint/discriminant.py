@@ -10,106 +10,160 @@ from the centre is known, so a score splits exactly among any parts that add up 
 from __future__ import annotations
 
 import math
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from deciban.data.arrays import Floats
+from deciban.data.arrays import Codes, Floats
+from deciban.data.vectors import Vectors
+from deciban.likelihoods.base import Held
 from deciban.statistics.scatter import PooledScatter
 
-P = dict(k=1.0, diag=1, bias=1.0, trail=0, cs=1.0, w0=0.1, w1=0.5, ds=0, rel=0, mu=0)
+DISCRIMINANT, COSINE = range(2)
 #: Among n independent places a chance cosine is about 1 / sqrt(n). Long vectors act as if they had at most so many.
 MOST_FREEDOM = 400
-_TINY = 1e-300
+#: Held-out rows only fit weights, so they are worked in the precision that they came in.
+Points = NDArray[np.floating[Any]]
+
+
+def _square(points: Points) -> Floats:
+    return np.einsum("ij,ij->i", points, points).astype(np.float64)
+
+
+def _multiply(points: Points, matrix: Floats) -> Points:
+    return points @ matrix.astype(points.dtype, copy=False)
+
+
+class _Left(NamedTuple):
+    """Each row's class without that row. The class's mean m moves to m + `away` (m - x)."""
+
+    copies: Floats
+    rows: Floats
+    away: Floats
 
 
 class Discriminant:
-    """Row weights are taken in `unit`s. Every `points` is some vectors less the `centre`, as [rows, width]."""
+    """Row weights are taken in `unit`s. `points` are vectors less the centre of all rows, as [rows, width]."""
 
     def __init__(self, statistic: PooledScatter, classes: int, unit: float) -> None:
-        statistic, width = statistic.for_classes(classes), statistic.width
+        self._statistic = statistic = statistic.for_classes(classes)
         self._unit, self._rows = unit, statistic.rows / unit
-        self._everyone, shares = self._rows.sum() + statistic.dropped / unit, self._rows / self._rows.sum()
-        self.centre: Floats = shares @ statistic.means
+        self._shares = self._rows / self._rows.sum()
+        self._everyone = self._rows.sum() + statistic.dropped / unit
+        self.centre: Floats = self._shares @ statistic.means
         self._means = (statistic.means - self.centre) * (self._rows > 0)[:, None]
-        self._lengths = np.einsum("ij,ij->i", self._means, self._means)
-        self._cosine_scale = math.sqrt(min(width, MOST_FREEDOM))
+        self._lengths = _square(self._means)
+        within = statistic.scatter.diagonal().clip(0) / unit / self._everyone
+        variances = within + self._shares @ self._means**2
+        # What varies by no more than rounding does must not be magnified.
+        self._variances = variances + 1e-12 * variances.mean() + 1e-20 * self.centre**2 + 1e-60
+        self._least = 1e-6 * self._variances.sum()
+        self.freedom = min(statistic.width, MOST_FREEDOM)
 
         # The scatter gets as many more rows as there are places. In those, no place depends on another.
-        scatter = statistic.scatter / unit
-        variances = scatter.diagonal().clip(0) / self._everyone + shares @ self._means**2
-        # A place that varies by no more than rounding does must not be magnified.
-        variances += 1e-12 * (variances.mean() + self.centre**2) + 1e-100
-        self._extra = width * variances * P["k"]
-        scatter[np.diag_indices(width)] += self._extra
+        scatter, self._extra = statistic.scatter / unit, statistic.width * self._variances
+        scatter[np.diag_indices(statistic.width)] += self._extra
         self._whitener = _invert_root(scatter, self._extra)
         self._white_means = self._means @ self._whitener
-        self._directions = self._white_means @ self._whitener.T
-        self._squares = np.einsum("ij,ij->i", self._white_means, self._white_means)
-        #: Each class's mean is drawn to the centre by so many rows: their noise over the classes' differences.
-        self._pull = P["bias"] * width / max((self._everyone + width) * shares @ self._squares, 1e-100) + 1e-9
+        self._squares = _square(self._white_means)
+        differences = (self._everyone + statistic.width) * self._shares @ self._squares
+        # Each mean is drawn to the centre by so many rows: the noise of one, over how much the classes differ.
+        self._pull = statistic.width / max(differences, 1e-30)
 
     def _trust(self, rows: Floats) -> Floats:
         return rows / (rows + self._pull)
 
-    def _find_cosine_scales(self, points: Floats) -> Floats:
-        return self._cosine_scale / np.sqrt(np.einsum("ij,ij->i", points, points) + _TINY)
+    def centre_points(self, cells: Vectors, precision: Any = np.float64) -> Points:
+        points = cells.to_array().astype(precision, copy=False)
+        points -= self.centre.astype(precision)
+        return points
 
-    def find_line(self, point, weights): ...
+    @cached_property
+    def _lines(self) -> tuple[Floats, Floats, Floats]:
+        """The discriminant's slopes and offsets, and the slopes of the cosine for a point of length 1."""
+        trust = self._trust(self._rows)
+        slopes = (self._everyone * trust)[:, None] * self._white_means @ self._whitener.T
+        directions = self._means * np.sqrt(self.freedom / (self._lengths + self._least))[:, None]
+        return slopes, -0.5 * self._everyone * trust**2 * self._squares, directions
 
-    def score(self, x, held=None):
-        points = x - self.centre
-        if held is None:
-            trust = self._trust(self._rows)
-            d = self._everyone * trust * (points @ self._directions.T - 0.5 * trust * self._squares)
-            c = (
-                points
-                @ self._means.T
-                / np.sqrt(self._lengths + _TINY)
-                * self._find_cosine_scales(points)[:, None]
-            )
-        else:
-            d, c = self._leave_out(points, held)
-        if P["rel"]:
-            c = c * (self._rows @ self._trust(self._rows) / self._rows.sum()) ** P["rel"]
-        return d, c
+    def score(self, points: Points, weights: Floats) -> Floats:
+        """The weighted sum of the channels, as [rows, classes]."""
+        slopes, offsets, directions = self._lines
+        cosines = points @ directions.T / np.sqrt(_square(points) + self._least)[:, None]
+        return weights[DISCRIMINANT] * (points @ slopes.T + offsets) + weights[COSINE] * cosines
 
-    def _leave_out(self, points, held):
-        own, copies = (np.arange(len(points)), held.codes), held.copies / self._unit
-        rows = np.tile(self._rows, (len(points), 1))
-        rows[own] = left = np.maximum(rows[own] - copies, 1e-3 * copies)
-        # Without the row x, its class's mean m is m + away (m - x).
-        away = copies / left
-        of_mean, of_point = np.ones_like(rows), np.zeros_like(rows)
-        of_mean[own], of_point[own] = 1 + away, -away
+    def split(self, point: Floats, parts: Points, weights: Floats) -> tuple[Floats, Floats]:
+        """A point's scores as terms for `parts` that add up to it, [parts, classes], and each class's offset."""
+        slopes, offsets, directions = self._lines
+        length = math.sqrt(point @ point + self._least)
+        line = weights[DISCRIMINANT] * slopes + weights[COSINE] / length * directions
+        return parts @ line.T, weights[DISCRIMINANT] * offsets
 
-        white = points @ self._whitener
-        xx, xm = np.einsum("ij,ij->i", white, white)[:, None], white @ self._white_means.T
-        trust = self._trust(rows)
-        p, s = 1 - trust * of_point, trust * of_mean
-        squares = p**2 * xx - 2 * p * s * xm + s**2 * self._squares
-        inner = p * (xx - xm[own][:, None]) - s * (xm - (self._white_means @ self._white_means.T)[held.codes])
-        taken, offsets = copies * (1 + away), points - self._means[held.codes]
-        kept = 1 - taken * (xx[:, 0] - 2 * xm[own] + self._squares[held.codes])
-        kept = np.maximum(kept, 1 / (1 + taken * (offsets**2 @ (1 / self._extra))))
-        d = (
-            -0.5
-            * np.maximum(self._everyone - copies, 0)[:, None]
-            * (squares + inner**2 * (taken / kept)[:, None])
-        )
-        d -= d.max(1, keepdims=True)
+    def _leave(self, held: Held) -> _Left:
+        copies, had = held.copies / self._unit, self._rows[held.codes]
+        rows = np.where(had > copies * (1 + 1e-6), had - copies, 0)
+        return _Left(copies, rows, np.divide(copies, rows, out=np.zeros(len(rows)), where=rows > 0))
 
-        xx, xm = np.einsum("ij,ij->i", points, points)[:, None], points @ self._means.T
-        of_point += (copies / np.maximum(self._rows.sum() - copies, 1e-3 * copies))[:, None]
-        lengths = of_mean**2 * self._lengths + 2 * of_mean * of_point * xm + of_point**2 * xx
-        c = (of_mean * xm + of_point * xx) / np.sqrt(np.maximum(xx * lengths, _TINY))
-        return d, c * self._cosine_scale
+    def find_distances_held_out(self, points: Points, held: Held, classes: Codes) -> Floats:
+        """The discriminant for each row's `classes`, by the formula of Sherman and Morrison.
+
+        Without a row x of weight w, the scatter is less by w (1 + away) e e', where e is x less its class's mean.
+        """
+        left, white, rows = self._leave(held), _multiply(points, self._whitener), np.arange(len(points))
+        xx, products = _square(white), _multiply(white, self._white_means.T).astype(np.float64)
+        xm, x_own = products[rows[:, None], classes], products[rows, held.codes]
+        mm, trust = self._squares[classes], self._trust(self._rows)[classes]
+        m_own = _multiply(self._white_means, self._white_means.T)[held.codes[:, None], classes]
+        # The row less the mean that a class is judged by is p x - q m.
+        is_own, trust_left = classes == held.codes[:, None], self._trust(left.rows)
+        p = np.where(is_own, (1 + trust_left * left.away)[:, None], 1)
+        q = np.where(is_own, (trust_left * (1 + left.away))[:, None], trust)
+        squares = p**2 * xx[:, None] - 2 * p * q * xm + q**2 * mm
+        along = p * (xx - x_own)[:, None] - q * (xm - m_own)
+
+        taken = left.copies * (1 + left.away) * (left.rows > 0)
+        kept = 1 - taken * (xx - 2 * x_own + self._squares[held.codes])
+        # Near copies are taken out as if they were equal, which may be too much. The extra rows always remain.
+        doubtful = np.flatnonzero((left.copies > 1) | (kept < 1e-3))
+        reach = (points[doubtful] - self._means[held.codes[doubtful]]) ** 2 @ (1 / self._extra)
+        kept[doubtful] = np.maximum(kept[doubtful], 1 / (1 + taken[doubtful] * reach))
+        squares += along**2 * (taken / kept)[:, None]
+        return -0.5 * (self._everyone - left.copies).clip(0)[:, None] * (squares - xx[:, None])
+
+    def find_cosines(self, points: Points, held: Held | None, classes: Codes | None = None) -> Floats:
+        """The cosine channel for each row's `classes`, or for all. A row that is left out moves the centre too."""
+        xx, xm = _square(points)[:, None], _multiply(points, self._means.T).astype(np.float64)
+        mm, rows = self._lengths, self._rows
+        if classes is not None:
+            xm, mm, rows = np.take_along_axis(xm, classes, axis=1), mm[classes], rows[classes]
+        if held is not None:
+            left = self._leave(held)
+            shift = left.copies / np.maximum(self._rows.sum() - left.copies, 1e-3 * left.copies)
+            is_own = (np.arange(len(rows)) if classes is None else classes) == held.codes[:, None]
+            # Each mean becomes p x + q m, or the centre if its class has no row left.
+            away, is_left = is_own * left.away[:, None], np.where(is_own, left.rows[:, None], rows) > 0
+            p, q = (shift[:, None] - away) * is_left, (1 + away) * is_left
+            xm, mm = p * xx + q * xm, (p**2 * xx + 2 * p * q * xm + q**2 * mm).clip(0)
+        return xm * np.sqrt(self.freedom / (xx + self._least) / (mm + self._least))
+
+    def measure_surprise(self, points: Points, best: Codes, held: Held | None) -> Floats:
+        """By about how many standard deviations each row is farther from its best class than a typical row is."""
+        squares, rows = _square(points - self._means[best].astype(points.dtype)), self._rows[best]
+        if held is not None:
+            left, is_own = self._leave(held), best == held.codes
+            squares, rows = squares * (1 + is_own * left.away) ** 2, np.where(is_own, left.rows, rows)
+        # The mean of few rows is itself off, by 1 / rows of their variance.
+        squares /= (1 + 1 / np.maximum(rows, 1)) * self._variances.sum()
+        return (np.sqrt(squares) - 1) * math.sqrt(2 * self.freedom)
 
 
 def _invert_root(matrix: Floats, least: Floats) -> Floats:
     """R such that R R' is the inverse of a matrix that is at least diag(`least`), but for rounding."""
     from scipy.linalg import lapack
 
-    lower, failed = lapack.dpotrf(matrix, lower=True)
+    lower, failed = lapack.dpotrf(matrix.T, lower=True)
     if failed:
         # Forgetting a far outlier has left its rounding behind.
         spreads, turns = np.linalg.eigh(matrix / np.sqrt(np.outer(least, least)))

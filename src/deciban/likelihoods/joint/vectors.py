@@ -2,62 +2,165 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from deciban.encoders.encoder import Encoder
-from deciban.likelihoods.base import Likelihood, Scores, Supplement
-from deciban.likelihoods.joint.discriminant import Discriminant, P
+from deciban.data.arrays import Codes, Floats, Mask
+from deciban.data.batch import Batch
+from deciban.data.vectors import Vectors
+from deciban.encoders.encoder import Encoder, select_texts
+from deciban.likelihoods.base import PRIOR, Held, Likelihood, Scores, Span, Supplement, Term, Word, Working
+from deciban.likelihoods.joint.discriminant import COSINE, DISCRIMINANT, Discriminant
 from deciban.likelihoods.registry import register, register_supplement
+from deciban.schema.settings import Settings
+from deciban.statistics.base import Statistics
+from deciban.statistics.counts import Labelled
 from deciban.statistics.scatter import PooledScatter
+
+#: What a fit is drawn towards: the weights that best suit sentence vectors in many kinds of text.
+GENERAL_WEIGHTS = np.array([0.6, 0.33])
+#: For familiarity, a text's likeness to its best class counts this much beside the root of its share of known words.
+LIKENESS = 0.6
 
 
 @register("vector")
 class VectorGaussian(Likelihood):
+    """Plain mode uses the discriminant alone."""
+
     name = "discriminant"
     channel_names = ("discriminant", "cosine")
+    reads_vectors = True
 
     @classmethod
-    def count(cls, cells, rows, settings, column):
+    def count(cls, cells: Any, rows: Labelled, settings: Settings, column: str) -> Statistics:
         return {"vectors": PooledScatter.of(cells, rows)}
 
+    @property
+    def _scatter(self) -> PooledScatter:
+        return self.statistics["vectors"]
+
     @cached_property
-    def _d(self):
-        return Discriminant(self.statistics["meaning"], self.classes, self.unit)
+    def _gaussian(self) -> Discriminant:
+        return Discriminant(self._scatter, self.classes, self.unit)
 
-    def first_weights(self, fitting):
-        return np.array([P["w0"], P["w1"]])
+    def ready_for(self, cells: Any) -> Self:
+        _ = self._gaussian
+        return self
 
-    def score(self, cells): ...
-    def explain(self, cells): ...
+    def first_weights(self, fitting: bool) -> Floats:
+        return GENERAL_WEIGHTS if self.settings.fits_weights else np.array([1.0, 0.0])
 
-    def _both(self, cells, held):
-        return (
-            np.stack(self._d.score(cells.to_array().astype(float), held), 2) * ~cells.missing()[:, None, None]
+    def _read(self, cells: Vectors, held: Held | None = None) -> Any:
+        if cells.width != self._scatter.width:
+            return np.zeros((len(cells), self._scatter.width))  # They are all gaps.
+        return self._gaussian.centre_points(cells, np.float64 if held is None else cells.entries.dtype)
+
+    def score(self, cells: Vectors) -> Scores:
+        return self.weighted(cells, self.first_weights(False))
+
+    def weighted(self, cells: Vectors, weights: Floats, held: Held | None = None) -> Scores:
+        points, known = self._read(cells, held), ~cells.missing()
+        if held is None:
+            return Scores(self._gaussian.score(points, weights) * known[:, None], known)
+        logs = weights[COSINE] * self._gaussian.find_cosines(points, held)
+        if weights[DISCRIMINANT]:
+            everyone = np.broadcast_to(np.arange(self.classes, dtype=np.int32), logs.shape)
+            logs += weights[DISCRIMINANT] * self._gaussian.find_distances_held_out(points, held, everyone)
+        return Scores(logs * known[:, None], known)
+
+    def channels(self, cells: Vectors, held: Held, candidates: Codes) -> tuple[NDArray[np.float32], Mask]:
+        points, known = self._read(cells, held), ~cells.missing()
+        distances = self._gaussian.find_distances_held_out(points, held, candidates)
+        # A class that is all but ruled out must not overflow the fit.
+        distances = np.maximum(distances - distances.max(axis=1, keepdims=True), -1e4)
+        found = np.stack([distances, self._gaussian.find_cosines(points, held, candidates)], axis=2)
+        return (found * known[:, None, None]).astype(np.float32), known
+
+    def measure_surprise(self, cells: Vectors, best: Codes, held: Held | None) -> Floats | None:
+        return np.where(
+            cells.missing(), np.nan, self._gaussian.measure_surprise(self._read(cells, held), best, held)
         )
 
-    def weighted(self, cells, weights, held=None):
-        return Scores(self._both(cells, held) @ weights, ~cells.missing())
+    def explain(self, cells: Vectors) -> Working:
+        return self.explain_weighted(cells, self.first_weights(False))
 
-    def channels(self, cells, held, candidates):
-        return np.take_along_axis(self._both(cells, held), candidates[:, :, None], 1).astype(
-            np.float32
-        ), ~cells.missing()
+    def explain_weighted(self, cells: Vectors, weights: Floats) -> Working:
+        """A vector's places mean nothing to a person one by one, so it is one term."""
+        if cells.missing()[0]:
+            return Working([], [])
+        name, logs = f"({cells.width:,} numbers)", self.weighted(cells, weights).logs[0]
+        return Working([Term(self.column, name, self.name, logs, covers=(0,))], [Word(name, True)])
 
 
 @register_supplement
 class Meaning(Supplement, VectorGaussian):
+    """The vectors that the model's encoder makes of a text column."""
+
     name = "meaning"
     is_text = True
+    spreads = (0.25, 0.1)
 
     @classmethod
-    def supplement(cls, main):
-        return cls.beside(main, "text") if main.kind == "text" and "meaning" in main.statistics else None
+    def supplement(cls, main: Likelihood) -> Self | None:
+        scatter = main.statistics.get("meaning")
+        return cls.beside(main, "text") if main.kind == "text" and scatter and scatter.width else None
+
+    @property
+    def _scatter(self) -> PooledScatter:
+        return self.statistics["meaning"]
 
     @cached_property
-    def encoder(self):
-        return Encoder.of(self.settings)
+    def _encoder(self) -> Encoder:
+        encoder = Encoder.of(self.settings)
+        assert encoder is not None
+        return encoder
 
-    def take_from(self, batch):
-        return self.encoder.encode_column(batch, self.column, 1), slice(None)
+    def first_weights(self, fitting: bool) -> Floats:
+        # Unfitted, the words count in full, and the cheaper channel is enough beside them.
+        return GENERAL_WEIGHTS if fitting else np.array([0.0, 1.0])
+
+    def prepare_batch(self, batch: Batch, threads: int | None) -> None:
+        if self.column in batch.columns:
+            self._encoder.encode_column(batch, self.column, threads)
+
+    def take_from(self, batch: Batch) -> tuple[Vectors, slice] | None:
+        if self.column not in batch.columns:
+            return None
+        return self._encoder.encode_column(batch, self.column, 1), slice(None)
+
+    def measure_likeness(self, cells: Vectors, best: Codes, held: Held | None) -> Floats:
+        cosines = self._gaussian.find_cosines(self._read(cells, held), held, best[:, None])[:, 0]
+        return LIKENESS * cosines / math.sqrt(self._gaussian.freedom) * ~cells.missing()
+
+    def explain_among(self, batch: Batch, weights: Floats, words: list[Word]) -> list[Term]:
+        """The vector is a sum over tokens, so each word has its own term. Tokens of no word are shared equally."""
+        cells = self._encoder.encode_column(batch, self.column, 1)
+        if cells.missing()[0] or not weights.any():
+            return []
+        text, point = select_texts(batch.columns[self.column]).strings[0] or "", self._read(cells)[0]
+        tokens, owners = self._encoder.load().split(text, _find_spans(text, words))
+        read, places = np.unique(owners[owners >= 0], return_inverse=True)
+        parts = np.zeros((max(len(read), 1), len(point)))
+        np.add.at(parts, places, tokens[owners >= 0] - self._gaussian.centre / len(tokens))
+        parts += (point - parts.sum(axis=0)) / len(parts)
+        logs, offsets = self._gaussian.split(point, parts, weights)
+        terms = [
+            Term(self.column, f"meaning of {words[at].text}", self.name, own, covers=(at,))
+            for at, own in zip(read.tolist(), logs, strict=False)
+        ]
+        terms = terms or [Term(self.column, "(its meaning)", self.name, logs[0])]
+        return [*terms, Term(self.column, PRIOR, PRIOR, offsets)]
+
+
+def _find_spans(text: str, words: list[Word]) -> list[Span]:
+    """A user's own tokens have no spans, and stand in the text as they are."""
+    spans, end = [], 0
+    for word in words:
+        start = text.find(word.text, end) if word.span is None else 0
+        spans.append(word.span or ((start, start + len(word.text)) if start >= 0 else (end, end)))
+        end = spans[-1][1]
+    return spans
