@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import repeat
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class _Memory:
     def recall(self, keys: Keys) -> tuple[Singles, Positions]:
         """The vectors of these keys, and which of them are still to be filled in."""
         with self._lock:
-            places = np.array([self._places.get(key, -1) for key in keys.tolist()], np.int64)
+            places = np.fromiter(map(self._places.get, keys.tolist(), repeat(-1)), np.int64, len(keys))
             return self._vectors[places], np.flatnonzero(places < 0)
 
     def keep(self, keys: Keys, vectors: Singles) -> None:
@@ -125,8 +126,9 @@ class Encoder:
         return self._loaded[0]
 
     def encode(self, texts: Iterable[str | None], n_jobs: int | None = -1, keep: bool = False) -> Singles:
-        """The vectors of some texts as [texts, width]: of length 1, or all NaN for an empty text.
+        """The vectors of some texts as [texts, width]: all NaN for a text of which it knows nothing.
 
+        A vector's length is 1, less the share of the text's tokens that the encoder lacks, as those of another script.
         With `keep`, the process's memory of vectors first grows by as many, so that classifiers find them all there.
         """
         if isinstance(texts, str) or not isinstance(cells := cells_of(list(texts), "text"), Texts):
@@ -150,7 +152,7 @@ class Encoder:
             raise InputError(f"The encoder '{self.name}' gave a vector that is not finite.")
         memory.keep(keys[firsts[unknown]], vectors[unknown])
         which = np.full(len(texts), -1)
-        which[given] = places
+        which[given] = np.where(vectors.any(axis=1)[places], places, -1)
         return Vectors(vectors, which)
 
     def encode_column(self, batch: Batch, column: str, threads: int | None) -> Vectors:

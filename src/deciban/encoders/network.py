@@ -23,6 +23,8 @@ Singles = NDArray[np.float32]
 USUAL_TOKENS, MOST_TOKENS = 256, 512
 #: No more characters are looked at than so many for each of those tokens.
 CHARACTERS_A_TOKEN = 32
+#: What tokenisers give for letters that they lack.
+UNKNOWN_MARKS = ("[UNK]", "<unk>")
 #: A batch has about so many tokens, which keeps its work in the processor's cache.
 BATCH_TOKENS = 512
 #: So many texts are tokenised, and sorted into batches, at a time.
@@ -44,7 +46,7 @@ def _start_session(network: bytes) -> Any:
 
 
 class Network:
-    """A text's vector is the mean of its tokens' vectors, scaled to length 1."""
+    """A text's vector is the mean of its tokens' vectors. Its length is the share of them that the tokeniser knows."""
 
     def __init__(self, files: Files) -> None:
         from tokenizers import Tokenizer, Truncation
@@ -55,11 +57,15 @@ class Network:
             self.most_tokens = min(stated, MOST_TOKENS)
             tokeniser.truncation, tokeniser.padding = Truncation(self.most_tokens), None
             self._tokeniser = tokeniser.compile()
+            self._unknown = [
+                at for mark in UNKNOWN_MARKS if (at := self._tokeniser.token_to_id(mark)) is not None
+            ]
+            self._marks = len(self._tokeniser.encode(""))
             self._session = _start_session(network := files.network.read_bytes())
             self._inputs = [each.name for each in self._session.get_inputs()]
             self._outputs = [each.name for each in self._session.get_outputs()[:1]]
-            shape = self._run([ids := self._tokenise("A first text.")]).shape
-            if len(shape) != 3 or shape[:2] != (1, len(ids)) or shape[2] > WIDEST:
+            shape = self._run(ids := np.array([self._tokenise("A first text.")])).shape
+            if len(shape) != 3 or shape[:2] != ids.shape or shape[2] > WIDEST:
                 raise ValueError("its first output is not a vector for each token")
         except Exception as error:  # ONNX Runtime's errors share no other base.
             raise FileError(
@@ -75,12 +81,16 @@ class Network:
     def _tokenise(self, text: str) -> list[int]:
         return self._tokeniser.encode(self._cut(text)).ids or [0]
 
-    def _run(self, texts: Sequence[list[int]]) -> Singles:
+    def _run(self, ids: Positions) -> Singles:
         """For texts of equally many tokens, as [texts, tokens, width]."""
-        ids = np.array(texts, np.int64)
         known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         given = {name: known[name] for name in self._inputs if name in known}
         return self._session.run(self._outputs, given)[0].astype(np.float32, copy=False)
+
+    def _find_scales(self, ids: Positions, sums: Singles) -> Singles:
+        """What turns the sum of each text's tokens into its vector, as [texts, 1]."""
+        known = 1 - np.isin(ids, self._unknown).sum(axis=1) / max(ids.shape[1] - self._marks, 1)
+        return (known / np.linalg.norm(sums, axis=1).clip(1e-30))[:, None].astype(np.float32)
 
     def encode(self, texts: Sequence[str | None], threads: int | None) -> Singles:
         """As [texts, width]. A batch holds texts of one length, so no work goes into padding."""
@@ -89,8 +99,10 @@ class Network:
 
         def fill(rows: Positions) -> None:
             nonlocal done
-            sums = self._run([tokens[row] for row in rows.tolist()]).sum(axis=1)
-            vectors[rows] = sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-30)
+            sums = self._run(ids := np.array([tokens[row] for row in rows.tolist()])).sum(axis=1)
+            sums *= self._find_scales(ids, sums)
+            # Products of the tiny numbers in a network's unused places would underflow, which is slow.
+            vectors[rows] = sums * (np.abs(sums) > 1e-15)
             with counting:
                 announce(done := done + len(rows), len(texts))
 
@@ -113,7 +125,7 @@ class Network:
         That is -1 for a token of no word, such as the marks for the start and the end.
         """
         ids, text = self._tokenise(text), self._cut(text)
-        parts = self._run([ids])[0]
+        parts = self._run(np.array([ids]))[0]
 
         def count_tokens(end: int) -> int:
             return len(self._tokeniser.encode(text[:end].rstrip(), add_special_tokens=False))
@@ -122,9 +134,9 @@ class Network:
         bare = self._tokeniser.encode(text, add_special_tokens=False).ids
         first = ids.index(bare[0]) if bare and bare[0] in ids else 0
         words = np.full(len(ids), -1)
-        own = words[first : first + min(len(bare), self.most_tokens - len(self._tokeniser.encode("")))]
+        own = words[first : first + min(len(bare), self.most_tokens - self._marks)]
         for at, (start, end) in enumerate(spans):
             if (before := count_tokens(start)) >= len(own):
                 break
             own[before : count_tokens(end)] = at
-        return parts / np.linalg.norm(parts.sum(axis=0)).clip(1e-30), words
+        return parts * self._find_scales(np.array([ids]), parts.sum(axis=0)[None]), words

@@ -175,7 +175,7 @@ def _count_meaning(
     if "text" not in list_kinds_to_count(column.spec, column.seen):
         return column
     vectors = encoder.encode_column(rows.batch, column.name, threads)
-    meaning = PooledScatter.of(vectors, Labelled(rows.codes, rows.weights, classes))
+    meaning = PooledScatter.of(vectors, Labelled(rows.codes, rows.weights, classes), np.float32)
     return Column(column.spec, {**column.statistics, "meaning": meaning})
 
 

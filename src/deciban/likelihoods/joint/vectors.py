@@ -22,7 +22,7 @@ from deciban.statistics.counts import Labelled
 from deciban.statistics.scatter import PooledScatter
 
 #: What a fit is drawn towards: the weights that best suit sentence vectors in many kinds of text.
-GENERAL_WEIGHTS = np.array([0.6, 0.33])
+GENERAL_WEIGHTS = np.array([0.5, 0.3])
 #: For familiarity, a text's likeness to its best class counts this much beside the root of its share of known words.
 LIKENESS = 0.6
 
@@ -47,10 +47,6 @@ class VectorGaussian(Likelihood):
     def _gaussian(self) -> Discriminant:
         return Discriminant(self._scatter, self.classes, self.unit)
 
-    def ready_for(self, cells: Any) -> Self:
-        _ = self._gaussian
-        return self
-
     def first_weights(self, fitting: bool) -> Floats:
         return GENERAL_WEIGHTS if self.settings.fits_weights else np.array([1.0, 0.0])
 
@@ -59,26 +55,30 @@ class VectorGaussian(Likelihood):
             return np.zeros((len(cells), self._scatter.width))  # They are all gaps.
         return self._gaussian.centre_points(cells, np.float64 if held is None else cells.entries.dtype)
 
+    def _find_say(self, cells: Vectors) -> Floats:
+        """The factor on each row's evidence."""
+        return 1.0 - cells.missing()
+
     def score(self, cells: Vectors) -> Scores:
         return self.weighted(cells, self.first_weights(False))
 
     def weighted(self, cells: Vectors, weights: Floats, held: Held | None = None) -> Scores:
-        points, known = self._read(cells, held), ~cells.missing()
+        points, say = self._read(cells, held), self._find_say(cells)
         if held is None:
-            return Scores(self._gaussian.score(points, weights) * known[:, None], known)
+            return Scores(self._gaussian.score(points, weights) * say[:, None], say > 0)
         logs = weights[COSINE] * self._gaussian.find_cosines(points, held)
         if weights[DISCRIMINANT]:
             everyone = np.broadcast_to(np.arange(self.classes, dtype=np.int32), logs.shape)
             logs += weights[DISCRIMINANT] * self._gaussian.find_distances_held_out(points, held, everyone)
-        return Scores(logs * known[:, None], known)
+        return Scores(logs * say[:, None], say > 0)
 
     def channels(self, cells: Vectors, held: Held, candidates: Codes) -> tuple[NDArray[np.float32], Mask]:
-        points, known = self._read(cells, held), ~cells.missing()
+        points, say = self._read(cells, held), self._find_say(cells)
         distances = self._gaussian.find_distances_held_out(points, held, candidates)
         # A class that is all but ruled out must not overflow the fit.
         distances = np.maximum(distances - distances.max(axis=1, keepdims=True), -1e4)
         found = np.stack([distances, self._gaussian.find_cosines(points, held, candidates)], axis=2)
-        return (found * known[:, None, None]).astype(np.float32), known
+        return (found * say[:, None, None]).astype(np.float32), say > 0
 
     def measure_surprise(self, cells: Vectors, best: Codes, held: Held | None) -> Floats | None:
         return np.where(
@@ -102,7 +102,7 @@ class Meaning(Supplement, VectorGaussian):
 
     name = "meaning"
     is_text = True
-    spreads = (0.25, 0.1)
+    spreads = (0.3, 0.12)
 
     @classmethod
     def supplement(cls, main: Likelihood) -> Self | None:
@@ -120,8 +120,13 @@ class Meaning(Supplement, VectorGaussian):
         return encoder
 
     def first_weights(self, fitting: bool) -> Floats:
-        # Unfitted, the words count in full, and the cheaper channel is enough beside them.
-        return GENERAL_WEIGHTS if fitting else np.array([0.0, 1.0])
+        # Unfitted, the words count in full. The cheaper channel is enough beside them, at twice its weight.
+        return GENERAL_WEIGHTS if fitting else np.array([0.0, 0.6])
+
+    def _find_say(self, cells: Vectors) -> Floats:
+        """The squared length of its vector, so a text counts less the more of it the encoder could not read."""
+        values = cells.to_array()
+        return np.einsum("ij,ij->i", values, values).astype(np.float64)
 
     def prepare_batch(self, batch: Batch, threads: int | None) -> None:
         if self.column in batch.columns:
@@ -134,7 +139,7 @@ class Meaning(Supplement, VectorGaussian):
 
     def measure_likeness(self, cells: Vectors, best: Codes, held: Held | None) -> Floats:
         cosines = self._gaussian.find_cosines(self._read(cells, held), held, best[:, None])[:, 0]
-        return LIKENESS * cosines / math.sqrt(self._gaussian.freedom) * ~cells.missing()
+        return LIKENESS * cosines / math.sqrt(self._gaussian.freedom) * self._find_say(cells)
 
     def explain_among(self, batch: Batch, weights: Floats, words: list[Word]) -> list[Term]:
         """The vector is a sum over tokens, so each word has its own term. Tokens of no word are shared equally."""
@@ -147,7 +152,7 @@ class Meaning(Supplement, VectorGaussian):
         parts = np.zeros((max(len(read), 1), len(point)))
         np.add.at(parts, places, tokens[owners >= 0] - self._gaussian.centre / len(tokens))
         parts += (point - parts.sum(axis=0)) / len(parts)
-        logs, offsets = self._gaussian.split(point, parts, weights)
+        logs, offsets = self._gaussian.split(point, parts, weights * self._find_say(cells))
         terms = [
             Term(self.column, f"meaning of {words[at].text}", self.name, own, covers=(at,))
             for at, own in zip(read.tolist(), logs, strict=False)
