@@ -22,7 +22,7 @@ from deciban.statistics.table import ShortfallError
 #: So many vectors are summed at a time.
 _RUN = 2048
 #: A class's weight that falls by this factor is rounding, and its rows are gone.
-_ROUNDING = 1e-12
+_ROUNDING = 1e-9
 #: How far below zero a subtraction may take the scatter in some direction, as a share of its size before.
 _SLACK = 1e-4
 
@@ -37,6 +37,8 @@ class PooledScatter:
     scatter: Floats = field(default_factory=lambda: np.zeros((0, 0)))
     #: The weight of the classes that were dropped. Their part of the scatter cannot be told, and stays.
     dropped: float = 0.0
+    #: How much has been taken from the scatter's diagonal. Its rounding stays behind.
+    removed: float = 0.0
 
     @staticmethod
     def of(cells: Vectors, rows: Labelled, precision: Any = np.float64) -> PooledScatter:
@@ -71,34 +73,34 @@ class PooledScatter:
         scatter = _sum_products(apart, ours.rows * share)
         scatter += ours.scatter
         scatter += theirs.scatter
-        return PooledScatter(
-            rows, ours.means + share[:, None] * apart, scatter, ours.dropped + theirs.dropped
-        )
+        means = ours.means + share[:, None] * apart
+        return PooledScatter(rows, means, scatter, ours.dropped + theirs.dropped, ours.removed + theirs.removed)
 
     def minus(self, other: PooledScatter) -> PooledScatter:
-        if not other.width:
+        """The column's other counts say whether its classes have so many rows."""
+        if not (self.width and other.width):
             return self
         ours, theirs = self.for_classes(len(other.rows)), other.for_classes(len(self.rows))
-        rows = ours.rows - theirs.rows
-        if self.width != other.width or (rows < -_ROUNDING * ours.rows).any():
-            raise ShortfallError
-        stays, apart = rows > _ROUNDING * ours.rows, theirs.means - ours.means
+        rows, apart = ours.rows - theirs.rows, theirs.means - ours.means
+        stays = rows > _ROUNDING * ours.rows
         ratio = stays * theirs.rows / np.where(stays, rows, 1)
         scatter = ours.scatter - theirs.scatter - _sum_products(apart, ours.rows * ratio)
         # Rows that were learnt leave no negative variance, and the last of a class have its mean.
         sizes = ours.scatter.diagonal() + 1e-6 * ours.rows @ ours.means**2
-        slack = _SLACK * (sizes + 1e-6 * sizes.mean()) + 1e-300
-        if not _is_positive(scatter + np.diag(slack)) or ((theirs.rows * ~stays) @ apart**2 > slack).any():
+        slack = _SLACK * (sizes + 1e-6 * sizes.mean() + self.removed) + 1e-300
+        if not _is_positive(scatter + np.diag(slack)) or ((ours.rows * ~stays) @ apart**2 > slack).any():
             raise ShortfallError
         if not stays.any():
             return PooledScatter()
         means = (ours.means - ratio[:, None] * apart) * stays[:, None]
-        return PooledScatter(rows * stays, means, scatter, self.dropped)
+        removed = self.removed + max(float((ours.scatter.diagonal() - scatter.diagonal()).max()), 0)
+        return PooledScatter(rows * stays, means, scatter, self.dropped, removed)
 
     def scaled(self, by: Scale) -> PooledScatter:
-        # As in a table, a halving takes no class's weight below 1.
-        rows = np.maximum(self.rows / by.divisor, by.is_halving * (self.rows > 0))
-        return PooledScatter(rows, self.means, self.scatter / by.divisor, self.dropped / by.divisor)
+        """As with counts, no halving takes a class's weight below 1."""
+        rows = np.maximum(self.rows / by.divisor, (self.rows > 0) * by.is_halving)
+        dropped, removed = self.dropped / by.divisor, self.removed / by.divisor
+        return PooledScatter(rows, self.means, self.scatter / by.divisor, dropped, removed)
 
     def reclassed(self, codes: Codes) -> PooledScatter:
         own = self.for_classes(len(codes))
@@ -109,36 +111,29 @@ class PooledScatter:
         kept = kept[np.argsort(codes[kept], kind="stable")]
         met = _summarise(own.means[kept], Labelled(codes[kept], own.rows[kept], int(codes.max()) + 1))
         dropped = own.dropped + float(np.delete(own.rows, kept).sum())
-        return PooledScatter(met.rows, met.means, met.scatter + own.scatter, dropped)
+        return PooledScatter(met.rows, met.means, met.scatter + own.scatter, dropped, own.removed)
 
     def to_arrays(self) -> Arrays:
-        triangle = self.scatter[_mark_triangle(self.width)]
-        return {
-            "rows": self.rows,
-            "means": self.means,
-            "scatter": triangle,
-            "dropped": np.array([self.dropped]),
-        }
+        triangle, facts = self.scatter[_mark_triangle(self.width)], np.array([self.dropped, self.removed])
+        return {"rows": self.rows, "means": self.means, "scatter": triangle, "facts": facts}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, classes: int) -> PooledScatter:
-        rows, means, triangle, dropped = parts = [
-            arrays[name] for name in ("rows", "means", "scatter", "dropped")
-        ]
+        rows, means, triangle, facts = parts = [arrays[name] for name in ("rows", "means", "scatter", "facts")]
         width = means.shape[1]
-        shapes = [(len(rows),), (len(rows), width), (width * (width + 1) // 2,), (1,)]
+        shapes = [(len(rows),), (len(rows), width), (width * (width + 1) // 2,), (2,)]
         if not (
             [part.shape for part in parts] == shapes
             and all(part.dtype == np.float64 and np.isfinite(part).all() for part in parts)
             and width <= WIDEST
-            and min(rows.min(initial=0), dropped[0]) >= 0
+            and min(rows.min(initial=0), facts.min()) >= 0
             and not rows[classes:].any()
             and rows.any() == bool(width)
         ):
             raise ValueError("an impossible scatter of vectors")
         scatter = np.empty((width, width))
         scatter[_mark_triangle(width)] = scatter.T[_mark_triangle(width)] = triangle
-        return cls(rows[:classes], means[:classes], scatter, float(dropped[0]))
+        return cls(rows[:classes], means[:classes], scatter, *facts.tolist())
 
 
 def _summarise(values: Any, rows: Labelled) -> PooledScatter:

@@ -38,9 +38,11 @@ from deciban.likelihoods.dates import Recurring, split_dates
 from deciban.likelihoods.discrete import Discrete
 from deciban.likelihoods.features.text import FAMILIES
 from deciban.likelihoods.histogram import SampledNumbers
+from deciban.likelihoods.joint.vectors import VectorGaussian
 from deciban.likelihoods.multinomial import Binarized, Multinomial
 from deciban.likelihoods.strings import UnseenValue
 from deciban.likelihoods.views import Views
+from deciban.tagging import vectors
 
 #: For words, m grows with the square root of the number of rows.
 LEAST_SMOOTHING, SMOOTHING, MOST_SMOOTHING = 0.7, 0.05, 10.0
@@ -251,6 +253,17 @@ class PlainWords(Evidence):
         return Working([replace(term, logs=term.logs[[tag + 1]] * weights) for term in terms], words)
 
 
+class Directions(Evidence):
+    """A column of vectors, or the meaning of a text."""
+
+    @cached_property
+    def start(self) -> Floats:
+        return np.array([1.0, 0.0]) if self.likelihood.settings.plain else vectors.GENERAL_WEIGHTS
+
+    def channels(self, cells: Any, left: Floats | None = None) -> Channels:
+        return Channels(vectors.find_channels(self.likelihood, cells, left), ~cells.missing())
+
+
 class TagByTag(Evidence):
     """Any other likelihood, as a copy of itself for each tag, with two classes: the rest and the tag."""
 
@@ -313,7 +326,7 @@ def choose_evidence(likelihood: Likelihood) -> Evidence:
         }
     else:
         sorts = {Multinomial: _read_multinomial, Categorical: PlainValues}
-    sorts[Recurring] = Dates
+    sorts |= {Recurring: Dates, VectorGaussian: Directions}
     return next((read for sort, read in sorts.items() if isinstance(likelihood, sort)), TagByTag)(likelihood)
 
 

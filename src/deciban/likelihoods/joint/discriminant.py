@@ -59,7 +59,7 @@ class Discriminant:
         variances = within + self._shares @ self._means**2
         # What varies by no more than rounding does must not be magnified.
         self._variances = variances + 1e-12 * variances.mean() + 1e-20 * self.centre**2 + 1e-60
-        self._least = 1e-6 * self._variances.sum()
+        self.least = 1e-6 * self._variances.sum()
         self.freedom = min(statistic.width, MOST_FREEDOM)
 
         # The scatter gets as many more rows as there are places. In those, no place depends on another.
@@ -72,7 +72,8 @@ class Discriminant:
         # Each mean is drawn to the centre by so many rows: the noise of one, over how much the classes differ.
         self._pull = statistic.width / max(differences, 1e-30)
 
-    def _trust(self, rows: Floats) -> Floats:
+    def find_trust(self, rows: Floats) -> Floats:
+        """The share of its distance from the centre that the mean of so many rows keeps."""
         return rows / (rows + self._pull)
 
     def centre_points(self, cells: Vectors, precision: Any = np.float64) -> Points:
@@ -80,24 +81,28 @@ class Discriminant:
         points -= self.centre.astype(precision)
         return points
 
+    def whiten(self, points: Points) -> Points:
+        """Turned and scaled, so that rows vary by about 1 in every direction, or by less if they are few."""
+        return _multiply(points, self._whitener) * math.sqrt(self._everyone)
+
     @cached_property
     def _lines(self) -> tuple[Floats, Floats, Floats]:
         """The discriminant's slopes and offsets, and the slopes of the cosine for a point of length 1."""
-        trust = self._trust(self._rows)
+        trust = self.find_trust(self._rows)
         slopes = (self._everyone * trust)[:, None] * self._white_means @ self._whitener.T
-        directions = self._means * np.sqrt(self.freedom / (self._lengths + self._least))[:, None]
+        directions = self._means * np.sqrt(self.freedom / (self._lengths + self.least))[:, None]
         return slopes, -0.5 * self._everyone * trust**2 * self._squares, directions
 
     def score(self, points: Points, weights: Floats) -> Floats:
         """The weighted sum of the channels, as [rows, classes]."""
         slopes, offsets, directions = self._lines
-        cosines = points @ directions.T / np.sqrt(_square(points) + self._least)[:, None]
+        cosines = points @ directions.T / np.sqrt(_square(points) + self.least)[:, None]
         return weights[DISCRIMINANT] * (points @ slopes.T + offsets) + weights[COSINE] * cosines
 
     def split(self, point: Floats, parts: Points, weights: Floats) -> tuple[Floats, Floats]:
         """A point's scores as terms for `parts` that add up to it, [parts, classes], and each class's offset."""
         slopes, offsets, directions = self._lines
-        length = math.sqrt(point @ point + self._least)
+        length = math.sqrt(point @ point + self.least)
         line = weights[DISCRIMINANT] * slopes + weights[COSINE] / length * directions
         return parts @ line.T, weights[DISCRIMINANT] * offsets
 
@@ -114,10 +119,10 @@ class Discriminant:
         left, white, rows = self._leave(held), _multiply(points, self._whitener), np.arange(len(points))
         xx, products = _square(white), _multiply(white, self._white_means.T).astype(np.float64)
         xm, x_own = products[rows[:, None], classes], products[rows, held.codes]
-        mm, trust = self._squares[classes], self._trust(self._rows)[classes]
+        mm, trust = self._squares[classes], self.find_trust(self._rows)[classes]
         m_own = _multiply(self._white_means, self._white_means.T)[held.codes[:, None], classes]
         # The row less the mean that a class is judged by is p x - q m.
-        is_own, trust_left = classes == held.codes[:, None], self._trust(left.rows)
+        is_own, trust_left = classes == held.codes[:, None], self.find_trust(left.rows)
         p = np.where(is_own, (1 + trust_left * left.away)[:, None], 1)
         q = np.where(is_own, (trust_left * (1 + left.away))[:, None], trust)
         squares = p**2 * xx[:, None] - 2 * p * q * xm + q**2 * mm
@@ -146,7 +151,7 @@ class Discriminant:
             away, is_left = is_own * left.away[:, None], np.where(is_own, left.rows[:, None], rows) > 0
             p, q = (shift[:, None] - away) * is_left, (1 + away) * is_left
             xm, mm = p * xx + q * xm, (p**2 * xx + 2 * p * q * xm + q**2 * mm).clip(0)
-        return xm * np.sqrt(self.freedom / (xx + self._least) / (mm + self._least))
+        return xm * np.sqrt(self.freedom / (xx + self.least) / (mm + self.least))
 
     def measure_surprise(self, points: Points, best: Codes, held: Held | None) -> Floats:
         """By about how many standard deviations each row is farther from its best class than a typical row is."""

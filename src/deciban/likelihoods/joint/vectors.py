@@ -40,22 +40,22 @@ class VectorGaussian(Likelihood):
         return {"vectors": PooledScatter.of(cells, rows)}
 
     @property
-    def _scatter(self) -> PooledScatter:
+    def scatter(self) -> PooledScatter:
         return self.statistics["vectors"]
 
     @cached_property
-    def _gaussian(self) -> Discriminant:
-        return Discriminant(self._scatter, self.classes, self.unit)
+    def gaussian(self) -> Discriminant:
+        return Discriminant(self.scatter, self.classes, self.unit)
 
     def first_weights(self, fitting: bool) -> Floats:
         return GENERAL_WEIGHTS if self.settings.fits_weights else np.array([1.0, 0.0])
 
     def _read(self, cells: Vectors, held: Held | None = None) -> Any:
-        if cells.width != self._scatter.width:
-            return np.zeros((len(cells), self._scatter.width))  # They are all gaps.
-        return self._gaussian.centre_points(cells, np.float64 if held is None else cells.entries.dtype)
+        if cells.width != self.scatter.width:
+            return np.zeros((len(cells), self.scatter.width))  # They are all gaps.
+        return self.gaussian.centre_points(cells, np.float64 if held is None else cells.entries.dtype)
 
-    def _find_say(self, cells: Vectors) -> Floats:
+    def find_say(self, cells: Vectors) -> Floats:
         """The factor on each row's evidence."""
         return 1.0 - cells.missing()
 
@@ -63,26 +63,26 @@ class VectorGaussian(Likelihood):
         return self.weighted(cells, self.first_weights(False))
 
     def weighted(self, cells: Vectors, weights: Floats, held: Held | None = None) -> Scores:
-        points, say = self._read(cells, held), self._find_say(cells)
+        points, say = self._read(cells, held), self.find_say(cells)
         if held is None:
-            return Scores(self._gaussian.score(points, weights) * say[:, None], say > 0)
-        logs = weights[COSINE] * self._gaussian.find_cosines(points, held)
+            return Scores(self.gaussian.score(points, weights) * say[:, None], say > 0)
+        logs = weights[COSINE] * self.gaussian.find_cosines(points, held)
         if weights[DISCRIMINANT]:
             everyone = np.broadcast_to(np.arange(self.classes, dtype=np.int32), logs.shape)
-            logs += weights[DISCRIMINANT] * self._gaussian.find_distances_held_out(points, held, everyone)
+            logs += weights[DISCRIMINANT] * self.gaussian.find_distances_held_out(points, held, everyone)
         return Scores(logs * say[:, None], say > 0)
 
     def channels(self, cells: Vectors, held: Held, candidates: Codes) -> tuple[NDArray[np.float32], Mask]:
-        points, say = self._read(cells, held), self._find_say(cells)
-        distances = self._gaussian.find_distances_held_out(points, held, candidates)
+        points, say = self._read(cells, held), self.find_say(cells)
+        distances = self.gaussian.find_distances_held_out(points, held, candidates)
         # A class that is all but ruled out must not overflow the fit.
         distances = np.maximum(distances - distances.max(axis=1, keepdims=True), -1e4)
-        found = np.stack([distances, self._gaussian.find_cosines(points, held, candidates)], axis=2)
+        found = np.stack([distances, self.gaussian.find_cosines(points, held, candidates)], axis=2)
         return (found * say[:, None, None]).astype(np.float32), say > 0
 
     def measure_surprise(self, cells: Vectors, best: Codes, held: Held | None) -> Floats | None:
         return np.where(
-            cells.missing(), np.nan, self._gaussian.measure_surprise(self._read(cells, held), best, held)
+            cells.missing(), np.nan, self.gaussian.measure_surprise(self._read(cells, held), best, held)
         )
 
     def explain(self, cells: Vectors) -> Working:
@@ -92,7 +92,8 @@ class VectorGaussian(Likelihood):
         """A vector's places mean nothing to a person one by one, so it is one term."""
         if cells.missing()[0]:
             return Working([], [])
-        name, logs = f"({cells.width:,} numbers)", self.weighted(cells, weights).logs[0]
+        name = "(its meaning)" if isinstance(self, Supplement) else f"({cells.width:,} numbers)"
+        logs = self.weighted(cells, weights).logs[0]
         return Working([Term(self.column, name, self.name, logs, covers=(0,))], [Word(name, True)])
 
 
@@ -110,7 +111,7 @@ class Meaning(Supplement, VectorGaussian):
         return cls.beside(main, "text") if main.kind == "text" and scatter and scatter.width else None
 
     @property
-    def _scatter(self) -> PooledScatter:
+    def scatter(self) -> PooledScatter:
         return self.statistics["meaning"]
 
     @cached_property
@@ -123,7 +124,7 @@ class Meaning(Supplement, VectorGaussian):
         # Unfitted, the words count in full. The cheaper channel is enough beside them, at twice its weight.
         return GENERAL_WEIGHTS if fitting else np.array([0.0, 0.6])
 
-    def _find_say(self, cells: Vectors) -> Floats:
+    def find_say(self, cells: Vectors) -> Floats:
         """The squared length of its vector, so a text counts less the more of it the encoder could not read."""
         values = cells.to_array()
         return np.einsum("ij,ij->i", values, values).astype(np.float64)
@@ -138,8 +139,8 @@ class Meaning(Supplement, VectorGaussian):
         return self._encoder.encode_column(batch, self.column, 1), slice(None)
 
     def measure_likeness(self, cells: Vectors, best: Codes, held: Held | None) -> Floats:
-        cosines = self._gaussian.find_cosines(self._read(cells, held), held, best[:, None])[:, 0]
-        return LIKENESS * cosines / math.sqrt(self._gaussian.freedom) * self._find_say(cells)
+        cosines = self.gaussian.find_cosines(self._read(cells, held), held, best[:, None])[:, 0]
+        return LIKENESS * cosines / math.sqrt(self.gaussian.freedom) * self.find_say(cells)
 
     def explain_among(self, batch: Batch, weights: Floats, words: list[Word]) -> list[Term]:
         """The vector is a sum over tokens, so each word has its own term. Tokens of no word are shared equally."""
@@ -150,9 +151,9 @@ class Meaning(Supplement, VectorGaussian):
         tokens, owners = self._encoder.load().split(text, _find_spans(text, words))
         read, places = np.unique(owners[owners >= 0], return_inverse=True)
         parts = np.zeros((max(len(read), 1), len(point)))
-        np.add.at(parts, places, tokens[owners >= 0] - self._gaussian.centre / len(tokens))
+        np.add.at(parts, places, tokens[owners >= 0] - self.gaussian.centre / len(tokens))
         parts += (point - parts.sum(axis=0)) / len(parts)
-        logs, offsets = self._gaussian.split(point, parts, weights * self._find_say(cells))
+        logs, offsets = self.gaussian.split(point, parts, weights * self.find_say(cells))
         terms = [
             Term(self.column, f"meaning of {words[at].text}", self.name, own, covers=(at,))
             for at, own in zip(read.tolist(), logs, strict=False)

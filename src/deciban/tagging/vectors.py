@@ -1,0 +1,42 @@
+"""What a vector says for each tag against the rest: a linear discriminant and a cosine, as for one label a row.
+
+Both are taken from the mean of all rows, towards the mean of the tag's. A row that is left out is taken from both.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from deciban.data.arrays import Floats
+from deciban.data.vectors import Vectors
+from deciban.likelihoods.joint.vectors import VectorGaussian
+
+#: What a fit is drawn towards, for the discriminant and the cosine.
+GENERAL_WEIGHTS = np.array([0.3, 0.1])
+
+
+def _compare(points: Floats, means: Floats, p: Floats, q: Floats) -> tuple[Floats, Floats, Floats]:
+    """x . x, x . d and d . d, where a row x has d = p x + q m for a tag's mean m."""
+    xx, xm, mm = np.square(points).sum(axis=1, keepdims=True), points @ means.T, np.square(means).sum(axis=1)
+    return xx, p * xx + q * xm, (p**2 * xx + 2 * p * q * xm + q**2 * mm).clip(0)
+
+
+def find_channels(own: VectorGaussian, cells: Vectors, left: Floats | None) -> Floats:
+    """As [rows, tags, 2]. `left` is as for `Evidence`."""
+    if cells.missing().all():
+        return np.zeros((len(cells), own.classes - 1, 2))
+    scatter, gaussian = own.scatter.for_classes(own.classes), own.gaussian
+    points, means = cells.to_array() - scatter.means[0], scatter.means[1:] - scatter.means[0]
+    left = np.zeros((1, own.classes)) if left is None else left
+    rows = np.where(scatter.rows > left * (1 + 1e-6), scatter.rows - left, 0)
+    away, is_left = left / np.where(rows > 0, rows, np.inf), rows[:, 1:] > 0
+    p, q = (away[:, :1] - away[:, 1:]) * is_left, (1 + away[:, 1:]) * is_left
+
+    _, xd, dd = _compare(gaussian.whiten(points), gaussian.whiten(means), p, q)
+    # The rest's mean lies the other way, and the nearer the more rows it has.
+    rest = rows[:, 1:] / np.maximum(rows[:, :1] - rows[:, 1:], own.unit)
+    trust = gaussian.find_trust(rows[:, 1:] / own.unit)
+    discriminant = trust * (1 + rest) * ((1 + away[:, :1]) * xd - 0.5 * trust * (1 - rest) * dd)
+    xx, xd, dd = _compare(points, means, p, q)
+    cosine = xd * np.sqrt(gaussian.freedom / (xx + gaussian.least) / (dd + gaussian.least))
+    return np.stack([discriminant, cosine], axis=2) * own.find_say(cells)[:, None, None]
