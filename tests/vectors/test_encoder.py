@@ -4,6 +4,7 @@ import json
 import pickle
 import shlex
 import socket
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -30,9 +31,12 @@ def tickets(encoder):
 
 @pytest.fixture
 def offline(monkeypatch):
-    def refuse(*_):
+    def refuse(*_, **__):
         pytest.fail("The network was used.")
 
+    if find_spec("huggingface_hub"):
+        # It may have a connection open already.
+        monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
     monkeypatch.setattr(socket.socket, "connect", refuse)
     monkeypatch.setattr(socket, "getaddrinfo", refuse)
 
@@ -42,7 +46,7 @@ def test_it_knows_words_that_no_row_had(encoder):
         ["dog", "cat", "truck", "car"], ["pet", "pet", "auto", "auto"]
     )
     assert classifier.predict(["puppy", "vehicle", "kitten"]).tolist() == ["pet", "auto", "pet"]
-    assert [each.status for each in classifier.decide(["puppy", "", None])] == ["ok", *["no_evidence"] * 2]
+    assert [each.status for each in classifier.decide(["puppy", "", "🦄"])] == ["ok", *["no_evidence"] * 2]
 
 
 def test_a_vector_depends_on_its_own_text_alone(encoder):
@@ -51,7 +55,8 @@ def test_a_vector_depends_on_its_own_text_alone(encoder):
     np.testing.assert_allclose(
         np.vstack([network.encode([text], 1) for text in ASKED]), together[:4], atol=1e-6
     )
-    np.testing.assert_allclose(np.linalg.norm(together, axis=1), 1, atol=1e-5)
+    # It lacks one of the second text's twelve tokens: the emoji.
+    assert np.linalg.norm(together[:4], axis=1) == pytest.approx([1, 11 / 12, 1, 1])
 
 
 def test_a_long_text_is_read_from_its_start(encoder):
@@ -81,7 +86,7 @@ def test_the_memory_of_vectors_is_bounded(encoder_folder, monkeypatch):
 
 @pytest.mark.parametrize(
     "row",
-    [*ASKED, "?!", "\u200b", "half a pair \ud83d", "late parcel " * 4000, ["my", "Parcel", "is", "late"]],
+    [*ASKED, "?!", "🙂 late", "half a pair \ud83d", "late parcel " * 4000, ["my", "Parcel", "is", "late"]],
     ids=range(9),
 )
 def test_explanations_are_exact_word_by_word(tickets, row):
@@ -145,7 +150,7 @@ def test_a_missing_encoder_gives_the_command_to_fetch_it(tickets, encoder, tmp_p
 
 def test_a_file_cannot_ask_for_a_download(tickets, offline):
     header = json.loads((packed := pack(tickets.model_))["header"])
-    header["settings"] |= {"encoder": "someone/something", "encoder_checksum": None}
+    header["settings"] |= {"encoder": ENCODER, "encoder_checksum": None}
     with pytest.raises(DecibanError, match="damaged"):
         unpack({**packed, "header": json.dumps(header)})
 

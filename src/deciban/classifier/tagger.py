@@ -23,7 +23,7 @@ from deciban.schema.settings import Settings
 from deciban.scoring.decisions import Threshold
 from deciban.tagging.decisions import TagDecision, TagExplanation
 from deciban.tagging.labels import read_tags
-from deciban.tagging.model import TagModel
+from deciban.tagging.model import TagModel, suit_settings
 
 
 def _list_tags(model: Model) -> list[Label]:
@@ -53,7 +53,7 @@ class Tagger(MultiOutputMixin, ClassifierMixin, Estimator):
     ----------
     plain : bool, default=False
         The textbook model for each tag against the rest, with no tuning, and cut-offs of 0.5.
-    likelihood, ignore, alpha, ngrams, n_jobs, half_life, time
+    likelihood, ignore, alpha, ngrams, n_jobs, half_life, time, encoder
         As for `Classifier`, but alpha must be above 0.
 
     Attributes
@@ -80,6 +80,7 @@ class Tagger(MultiOutputMixin, ClassifierMixin, Estimator):
         n_jobs: int | None = -1,
         half_life: float | None = None,
         time: str | None = None,
+        encoder: str | os.PathLike[str] | None = None,
     ) -> None:
         self.plain = plain
         self.likelihood = likelihood
@@ -89,13 +90,14 @@ class Tagger(MultiOutputMixin, ClassifierMixin, Estimator):
         self.n_jobs = n_jobs
         self.half_life = half_life
         self.time = time
+        self.encoder = encoder
 
     @classmethod
     def _list_settings(cls) -> list[str]:
         return [name for name in cls._get_param_names() if name != "n_jobs"]
 
     def _settings(self) -> Settings:
-        return TagModel(Settings(**{name: getattr(self, name) for name in self._list_settings()})).settings
+        return suit_settings(Settings(**{name: getattr(self, name) for name in self._list_settings()}))
 
     def _set_from(self, settings: Settings) -> Self:
         for name in self._list_settings():

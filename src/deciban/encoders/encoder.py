@@ -152,7 +152,7 @@ class Encoder:
             raise InputError(f"The encoder '{self.name}' gave a vector that is not finite.")
         memory.keep(keys[firsts[unknown]], vectors[unknown])
         which = np.full(len(texts), -1)
-        which[given] = np.where(vectors.any(axis=1)[places], places, -1)
+        which[given] = np.where(np.einsum("ij,ij->i", vectors, vectors)[places] > 0, places, -1)
         return Vectors(vectors, which)
 
     def encode_column(self, batch: Batch, column: str, threads: int | None) -> Vectors:

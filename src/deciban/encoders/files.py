@@ -106,6 +106,7 @@ def locate(name: str, revision: str | None, checksum: str) -> Files:
     given = Files.in_folder(folder) if folder else None
     if given and given.find_checksum() == checksum:
         return given
+    revision = revision if HUB_NAME.fullmatch(name) else None
     usual = _find_cached(repository, revision) if revision else Files.in_folder(name)
     if usual and usual.find_checksum() == checksum:
         return usual

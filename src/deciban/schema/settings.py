@@ -66,7 +66,7 @@ def _name_encoder(settings: Settings) -> str:
     name = os.fspath(settings.encoder) if isinstance(settings.encoder, os.PathLike) else settings.encoder
     if not isinstance(name, str) or not name:
         raise InputError(f"encoder must be a name on the model hub, or a folder; got {quoted(name)}.")
-    if not settings.fits_weights:
+    if settings.plain or settings.fixed is not None:
         raise InputError("An encoder's evidence needs fitted weights, so it cannot be used in plain mode.")
     if not all(
         re.fullmatch("[0-9a-f]*", pin or "") for pin in (settings.encoder_revision, settings.encoder_checksum)

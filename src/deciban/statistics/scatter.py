@@ -74,7 +74,9 @@ class PooledScatter:
         scatter += ours.scatter
         scatter += theirs.scatter
         means = ours.means + share[:, None] * apart
-        return PooledScatter(rows, means, scatter, ours.dropped + theirs.dropped, ours.removed + theirs.removed)
+        return PooledScatter(
+            rows, means, scatter, ours.dropped + theirs.dropped, ours.removed + theirs.removed
+        )
 
     def minus(self, other: PooledScatter) -> PooledScatter:
         """The column's other counts say whether its classes have so many rows."""
@@ -119,7 +121,9 @@ class PooledScatter:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, classes: int) -> PooledScatter:
-        rows, means, triangle, facts = parts = [arrays[name] for name in ("rows", "means", "scatter", "facts")]
+        rows, means, triangle, facts = parts = [
+            arrays[name] for name in ("rows", "means", "scatter", "facts")
+        ]
         width = means.shape[1]
         shapes = [(len(rows),), (len(rows), width), (width * (width + 1) // 2,), (2,)]
         if not (

@@ -269,9 +269,9 @@ def _model_from(
     for name in ("priors", "class_weight"):
         if isinstance(settings.get(name), list):
             settings[name] = dict(settings[name])
+    # This must come first: a model takes a name without a checksum for a user's, and fetches it.
+    _require(settings.get("encoder") is None or settings.get("encoder_checksum"), "encoder")
     model = make_model(Settings(**settings), threads)
-    # Without a checksum the name would be taken for a user's, and fetched.
-    _require(model.settings.encoder is None or model.settings.encoder_checksum, "encoder")
     clock = Clock.from_json(header["clock"]) if header.get("clock") else None
     _require(
         clock.half_life == model.settings.half_life if clock else not (labels and model.settings.half_life),

@@ -36,6 +36,13 @@ def make_model(settings: Settings, threads: int | None = -1) -> Model:
     return (TagModel if settings.tags else Model)(settings, threads)
 
 
+def suit_settings(settings: Settings) -> Settings:
+    """The settings as a model of tags keeps them."""
+    if settings.shifts_priors or not settings.smoothing:
+        raise InputError("A model of tags takes no priors or class weights, and needs an alpha above 0.")
+    return replace(settings, tags=True, interactions=False, characters=False)
+
+
 def _refusing(what: str) -> Callable[..., NoReturn]:
     def refuse(*_: Any, **__: Any) -> NoReturn:
         raise UnsuitedError(f"{what} needs a model of one label a row, and this is a model of tags.")
@@ -47,9 +54,7 @@ class TagModel(Model):
     """Arrays are [rows, tags], with the tags in sorted order."""
 
     def __init__(self, settings: Settings, threads: int | None = -1) -> None:
-        if settings.shifts_priors or not settings.smoothing:
-            raise InputError("A model of tags takes no priors or class weights, and needs an alpha above 0.")
-        super().__init__(replace(settings, tags=True, interactions=False, characters=False), threads)
+        super().__init__(suit_settings(settings), threads)
         self.tag_weights = TagWeights()
         #: None until it has been given some tags.
         self.form: Form | None = None

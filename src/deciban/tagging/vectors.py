@@ -9,13 +9,14 @@ import numpy as np
 
 from deciban.data.arrays import Floats
 from deciban.data.vectors import Vectors
+from deciban.likelihoods.joint.discriminant import Points
 from deciban.likelihoods.joint.vectors import VectorGaussian
 
 #: What a fit is drawn towards, for the discriminant and the cosine.
 GENERAL_WEIGHTS = np.array([0.3, 0.1])
 
 
-def _compare(points: Floats, means: Floats, p: Floats, q: Floats) -> tuple[Floats, Floats, Floats]:
+def _compare(points: Points, means: Points, p: Floats, q: Floats) -> tuple[Floats, Floats, Floats]:
     """x . x, x . d and d . d, where a row x has d = p x + q m for a tag's mean m."""
     xx, xm, mm = np.square(points).sum(axis=1, keepdims=True), points @ means.T, np.square(means).sum(axis=1)
     return xx, p * xx + q * xm, (p**2 * xx + 2 * p * q * xm + q**2 * mm).clip(0)

@@ -57,7 +57,7 @@ class VectorGaussian(Likelihood):
 
     def find_say(self, cells: Vectors) -> Floats:
         """The factor on each row's evidence."""
-        return 1.0 - cells.missing()
+        return np.where(cells.missing(), 0.0, 1.0)
 
     def score(self, cells: Vectors) -> Scores:
         return self.weighted(cells, self.first_weights(False))
