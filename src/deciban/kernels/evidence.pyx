@@ -19,8 +19,9 @@ from deciban.kernels.terms cimport (
 from deciban.kernels.vectors cimport LANES, Weighing, sum_channels, take_logs
 
 cdef enum:
-    # Scoring a row without digests loses about as much time as digesting so many cells takes.
+    # Scoring a row without digests loses about as much time as digesting so many cells takes, and more for each class.
     CELLS_A_ROW = 200
+    CELLS_A_CLASS = 50
     FEWEST_ROWS = 100
     AHEAD = 16
 
@@ -320,7 +321,7 @@ cdef class Evidence:
             if index.classes > self.classes:
                 raise IndexError("a count belongs to no class")
             self.index_of[view], self.digest_of[view] = <PyObject*>index, <PyObject*>None
-            self.patience += index.keys.shape[0] // CELLS_A_ROW
+            self.patience += index.keys.shape[0] // (CELLS_A_ROW + CELLS_A_CLASS * self.classes)
 
     cdef Terms blank(self):
         return Terms(self.classes, self.method)
