@@ -4,6 +4,7 @@ import json
 import subprocess
 
 import numpy as np
+import pytest
 
 from tests.support import program
 
@@ -32,9 +33,15 @@ def check_alike(theirs, ours, rows):
         rows, theirs, json.loads(json.dumps([d.to_dict() for d in ours])), strict=True
     ):
         assert found.keys() == wanted.keys(), (row, found)
-        assert (found["label"], found["status"]) == (wanted["label"], wanted["status"]), (row, found, wanted)
-        assert (found["familiarity"] is None) == (wanted["familiarity"] is None), row
-        assert abs((found["familiarity"] or 0) - (wanted["familiarity"] or 0)) < 0.003, (row, found, wanted)
+        for name in ("label", "status"):
+            assert found.get(name) == wanted.get(name), (row, found, wanted)
+        # Tags that tie may come in either order.
+        assert sorted(found.get("labels", ())) == sorted(wanted.get("labels", ())), (row, found, wanted)
+        assert found.get("familiarity") == pytest.approx(wanted.get("familiarity"), abs=0.003), (
+            row,
+            found,
+            wanted,
+        )
         if probabilities := wanted["probabilities"]:
             assert found["probabilities"].keys() == probabilities.keys()
             gap = np.max([abs(found["probabilities"][label] - p) for label, p in probabilities.items()])

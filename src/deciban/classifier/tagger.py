@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, MultiOutputMixin
 
-from deciban import store
+from deciban import export, store
 from deciban.classifier.estimator import Estimator, to_label_array
 from deciban.classifier.learning import count_lots, warn_of
 from deciban.data.arrays import Floats
@@ -241,6 +241,15 @@ class Tagger(MultiOutputMixin, ClassifierMixin, Estimator):
         store.save(
             self._whole() if self.__sklearn_is_fitted__() else TagModel(self._settings()), path, replace
         )
+
+    def export(self, path: str | os.PathLike[str], to: str = "js") -> None:
+        """Write the model as an ES module, or with `to="json"` its data alone, as `Classifier.export` does.
+
+        Examples
+        --------
+        >>> Tagger().fit(["wheat", "lunch"], [["grain"], []]).export("tags.mjs")
+        """
+        export.write(self._whole(), path, to)
 
     # Answers
 

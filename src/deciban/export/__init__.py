@@ -6,7 +6,7 @@ import os
 from typing import TYPE_CHECKING
 
 from deciban.display import listed, quoted
-from deciban.errors import FileError, InputError
+from deciban.errors import FileError, InputError, UnsuitedError
 from deciban.writers.target import Target
 
 if TYPE_CHECKING:
@@ -47,6 +47,10 @@ def _render(model: Model, path: str, to: str, dialect: str, table: str) -> tuple
     data = description.describe(model)
     if to in ("js", "json"):
         return javascript.to_module(data) if to == "js" else description.to_json(data), []
+    if data["tags"]:
+        raise UnsuitedError(
+            "SQL and a scorecard give one label a row, and this is a model of tags. Export it --to js."
+        )
     if to == "scorecard" and len(model.classes) != 2:
         raise InputError(
             f"A scorecard is for two classes, and this model has {len(model.classes):,}. "

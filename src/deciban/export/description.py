@@ -15,6 +15,8 @@ from deciban.model import Model
 from deciban.schema.marks import NUMBER_MARKS
 from deciban.schema.spec import ColumnSpec, Seen, role_for_scoring
 from deciban.scoring.decisions import MIN_FAMILIARITY
+from deciban.tagging.model import TagModel
+from deciban.tagging.scorer import TagScorer
 
 #: Changes whenever a scorer of the last format would misread the data.
 FORMAT = 1
@@ -27,28 +29,54 @@ def describe(model: Model) -> Description:
             f"This model reads text through the encoder {quoted(model.settings.encoder)}, a neural network that an "
             "export cannot run. Train it without --encoder."
         )
-    scorer, labels = model.scorer, model.tally.labels
-    schema, places = scorer.schema, np.argsort(scorer.order)
-    terms = [
-        term for block, each in scorer.likelihoods.items() for term in each.describe(scorer.weights[block])
-    ]
-    reference = model.weights.reference
-    has_familiarity = reference.is_ready and model.settings.fits_weights
+    schema = model.schema
     return {
         "format": FORMAT,
-        "classes": list(labels),
-        "order": scorer.order,
         "columns": [_describe_column(schema.specs[name], schema.seen[name]) for name in schema.used],
         "inputs": [*schema.specs, *schema.skipped],
         "text_column": "text" if "text" in schema.specs else schema.text_column,
         "marks": sorted(NUMBER_MARKS),
+        **(_describe_tags(model.tag_scorer) if isinstance(model, TagModel) else _describe_classes(model)),
+    }
+
+
+def _describe_classes(model: Model) -> Description:
+    scorer, labels, reference = model.scorer, model.tally.labels, model.weights.reference
+    places, has_familiarity = np.argsort(scorer.order), reference.is_ready and model.settings.fits_weights
+    return {
+        "tags": False,
+        "classes": list(labels),
+        "order": scorer.order,
         "priors": np.maximum(scorer.starts[0, places], RULED_OUT),
         "starts": np.maximum(scorer.starts[1, places], RULED_OUT),
-        "shift": np.maximum(scorer.shift[places], RULED_OUT),
-        "terms": terms,
-        "calibration": model.calibration and model.calibration.describe(labels),
         "thresholds": [(model.threshold or {}).get(label, 0) for label in labels],
+        "shift": np.maximum(scorer.shift[places], RULED_OUT),
+        "calibration": model.calibration and model.calibration.describe(labels),
         "familiarity": {**reference.describe(), "least": MIN_FAMILIARITY} if has_familiarity else None,
+        "terms": [
+            term
+            for block, each in scorer.likelihoods.items()
+            for term in each.describe(scorer.weights[block])
+        ],
+    }
+
+
+def _describe_tags(scorer: TagScorer) -> Description:
+    """The first class is that of all rows. It is no tag, and its score means nothing."""
+    weights, priors = np.pad(scorer.weights, ((1, 0), (0, 0))), np.append(0, scorer.log_priors)
+    places = scorer.layout.places
+    return {
+        "tags": True,
+        "classes": [None, *scorer.tags],
+        "order": scorer.order + 1,
+        "priors": priors,
+        "starts": priors + weights[:, 0],
+        "thresholds": np.append(1, scorer.cutoffs),
+        "terms": [
+            term
+            for block, each in scorer.evidence.items()
+            for term in each.describe(weights[:, places[block]])
+        ],
     }
 
 
@@ -78,8 +106,11 @@ def _to_builtin(value: Any) -> Any:
     return (array.astype(np.int64) if is_whole else array).tolist()
 
 
+def _reads_text(terms: list[Description]) -> bool:
+    return any("recipe" in term or any(map(_reads_text, term.get("terms", ()))) for term in terms)
+
+
 def to_json(description: Description) -> str:
     """In ASCII, so that it means the same under any encoding."""
-    reads_text = any("recipe" in term for term in description["terms"])
-    whole = {**description, "alphabet": describe_alphabet() if reads_text else None}
+    whole = {**description, "alphabet": describe_alphabet() if _reads_text(description["terms"]) else None}
     return json.dumps(whole, default=_to_builtin, separators=(",", ":"), allow_nan=False)

@@ -529,6 +529,30 @@ function measureCover({ cover, method }, views, tokens, features, words, best) {
   return [met, whole];
 }
 
+// ---- A tagger's evidence from text
+
+/** Add one view's six weighted channels for each tag, given the places of the known features. Class 0 has all rows. */
+function addTagView(logs, { weights, shares, table }, places, m) {
+  const channels = shares.map(() => zeros(6));
+  for (const at of places) {
+    const counts = addCells(zeros(shares.length), table, at);
+    for (let c = 1; c < shares.length; c++) {
+      const lift = (Math.min(counts[c], counts[0]) / shares[c] + m) / (counts[0] + m);
+      const [own, ratio, excess] = [channels[c], Math.log(lift), shares[c] * (lift - 1)];
+      own[0] += ratio / Math.sqrt(places.length);
+      own[1] += excess / Math.sqrt(places.length);
+      own[2] += (excess * Math.abs(ratio)) / Math.sqrt(places.length);
+      own[3] = Math.max(own[3], ratio);
+      own[4] = Math.max(own[4], excess);
+    }
+  }
+  const [best, second] = channels.map((own) => own[4]).sort((a, b) => b - a);
+  channels.forEach((own, c) => {
+    own[5] = own[4] === best ? second : best;
+    logs[c] += sum(own.map((channel, at) => channel * weights[c][at]));
+  });
+}
+
 // ---- Columns in combination
 
 /** The slot of a cell on an axis, or -1. */
@@ -613,11 +637,12 @@ const FORMS = {
     if (cell.type !== NUMBER) return { logs: term.logs.at(-1), known: term.known.at(-1) };
     const number = term.dropped ? roundDown(cell.figure, term.dropped) : cell.figure;
     const place = interpolate(number, term.knots, term.ranks);
+    const nearest = place % 1 === 0.5 ? 2 * Math.round(place / 2) : Math.round(place);
+    if (term.nearest) return { logs: term.logs[nearest], known: term.known[nearest] };
     const below = Math.floor(place);
     const along = place - below;
     const lines = term.unseen && find(term.bins, number) < 0 ? term.unseen : term.logs;
     const logs = lines[below].map((log, c) => log + along * (lines[below + 1][c] - log));
-    const nearest = along === 0.5 ? below + (below % 2) : Math.round(place);
     const [low, high, x] = [term.knots[0] / 2, term.knots.at(-1) / 2, cell.figure / 2];
     const beyond = term.beyond * Math.log1p(4 * clamp(Math.max(low - x, x - high) / (high - low), 0, 1e9) ** 2);
     return { logs, known: term.known[below], surprise: term.surprise?.[nearest].map((own) => own + beyond) };
@@ -680,6 +705,31 @@ const FORMS = {
       const scale = few ? (((1 + method.shortness) * words.length) / (words.length + few)) ** method.short_power : 1;
       const scaled = logs.map((log, c) => term.weight * scale * log - Math.max(1 - scale, 0) * (term.biases?.[c] ?? 0));
       return { logs: scaled, known: true, cover };
+    };
+  },
+
+  tags({ recipe, m, views, unless }, { size, tokenise }) {
+    const opened = views.map((view) => ({ ...view, table: openTable(view.table) }));
+    return ({ text, key }) => {
+      if (text === undefined || (unless && find(unless, key) >= 0)) return null;
+      const found = findFeatures(text, recipe, tokenise).views;
+      const logs = zeros(size);
+      const places = opened.map(({ table }, view) =>
+        keepDistinct(found[view])
+          .map(({ key }) => find(table.keys, key))
+          .filter((at) => at >= 0),
+      );
+      opened.forEach((view, at) => addTagView(logs, view, places[at], m));
+      return { logs, known: places.some((own) => own.length) };
+    };
+  },
+
+  odds({ weights, terms }, tools) {
+    const scorers = terms.map((own) => own.map((term) => FORMS[term.form](term, { ...tools, size: 2 })));
+    return (cell) => {
+      const found = scorers.map((own) => own.flatMap((score) => score(cell) ?? []));
+      const odds = found.map((own) => clamp(sum(own.map(({ logs }) => logs[1] - logs[0])), -1e9, 1e9));
+      return { logs: odds.map((own, c) => weights[c] * own), known: found.flat().some(({ known }) => known) };
     };
   },
 
@@ -761,20 +811,18 @@ function measureFamiliarity(scores, evidence, { familiarity, shift, order }) {
     Math.sqrt(share) + familiarity.lead * Math.sqrt(lead),
     ...(surprises.length ? [-sum(surprises), -max(surprises)] : []),
   ];
-  const rank = (among, value) => (among && !Number.isNaN(value) ? among.shares[countUpTo(among.values, value)] : 1);
-  const ranks = signs.map((sign, at) => rank(familiarity.signs[at], sign + 1e-5 * (1 + Math.abs(sign))));
-  return rank(familiarity.overall, Math.min(...ranks));
+  const findRank = (among, value) => (among && !Number.isNaN(value) ? among.shares[countUpTo(among.values, value)] : 1);
+  const ranks = signs.map((sign, at) => findRank(familiarity.signs[at], sign + 1e-5 * (1 + Math.abs(sign))));
+  return findRank(familiarity.overall, Math.min(...ranks));
 }
 
-/** The log probabilities of a row, by class; whether it has evidence; and its familiarity. */
+/** A function from a row to its scores by class, whether it has evidence, and what each term found. */
 function makeScorer(model) {
-  const tools = {
-    size: model.classes.length,
-    alphabet: model.alphabet,
-    tokenise: model.alphabet && makeTokeniser(model.alphabet),
-  };
+  const { classes, alphabet } = model;
+  const tools = { size: classes.length, alphabet, tokenise: alphabet && makeTokeniser(alphabet) };
   const terms = model.terms.map((term) => ({ ...term, score: FORMS[term.form](term, tools) }));
-  return (cells) => {
+  return (row) => {
+    const cells = readRow(row, model);
     const evidence = terms.flatMap(({ column, types, score }) => {
       const cell = column === undefined ? cells : cells.get(column);
       return (cell && (!types || types.includes(cell.type)) && score(cell)) || [];
@@ -782,11 +830,37 @@ function makeScorer(model) {
     const known = evidence.some((each) => each.known);
     const sums = [...(known ? model.starts : model.priors)];
     for (const { logs } of evidence) logs?.forEach((log, c) => (sums[c] += log));
-    const scores = sums.map((score) => (isRuledOut(score) ? -Infinity : score));
-    if (max(scores) === -Infinity) return null;
-    const logs = normalise(known && model.calibration ? calibrate(scores, model) : scores);
-    return { logs, known, familiarity: model.familiarity && (known ? measureFamiliarity(scores, evidence, model) : 0) };
+    return { scores: sums.map((score) => (isRuledOut(score) ? -Infinity : score)), known, evidence };
   };
+}
+
+/** The classes from the likeliest down. */
+const rank = (probabilities, { order }) => [...order].sort((a, b) => probabilities[b] - probabilities[a]);
+
+/** A class's threshold, from one for all classes or from one by label. */
+const findThreshold = (threshold, label) =>
+  Object(threshold) !== threshold ? threshold : Object.hasOwn(threshold, label) ? threshold[label] : undefined;
+
+function chooseTags({ scores, known }, model, { threshold }) {
+  const probabilities = scores.map((score) => 1 / (1 + Math.exp(-Math.max(score, -700))));
+  const isChosen = (c) => probabilities[c] > (findThreshold(threshold, model.classes[c]) ?? model.thresholds[c]);
+  const chosen = rank(probabilities, model).filter(isChosen);
+  return { labels: chosen.map((c) => model.classes[c]), probabilities, status: known ? "ok" : "no_evidence" };
+}
+
+function chooseClass({ scores, known, evidence }, model, { threshold, minFamiliarity = model.familiarity?.least }) {
+  if (max(scores) === -Infinity) return { label: null, probabilities: null, status: "undefined", familiarity: null };
+  const probabilities = normalise(known && model.calibration ? calibrate(scores, model) : scores).map(Math.exp);
+  const familiarity = model.familiarity && (known ? measureFamiliarity(scores, evidence, model) : 0);
+  const enough = max(probabilities) * (1 - 1e-9);
+  const [best, rival] = model.order.filter((c) => probabilities[c] >= enough);
+  const label = model.classes[best];
+  const least = threshold == null ? model.thresholds[best] : findThreshold(threshold, label);
+  let status = familiarity !== null && familiarity < minFamiliarity ? "unfamiliar" : "ok";
+  if (probabilities[best] < least) status = "unsure";
+  if (rival !== undefined) status = "tie";
+  if (!known) status = "no_evidence";
+  return { label, probabilities, status, familiarity };
 }
 
 /**
@@ -796,25 +870,16 @@ function makeScorer(model) {
 export function load(model) {
   if (model.format !== 1) throw new RangeError(`This scorer reads format 1, not ${model.format}.`);
   const score = makeScorer(model);
-  return (row, options) => {
-    // `rows.map(decide)` passes a number for the options.
-    const { threshold, top, minFamiliarity = model.familiarity?.least } = options ?? {};
-    const scored = score(readRow(row, model));
-    if (!scored)
-      return { label: null, probabilities: null, status: "undefined", familiarity: null, ...(top && { top: [] }) };
-    const { logs, known, familiarity } = scored;
-    const most = max(logs);
-    const answers = model.order.map((c) => ({ label: model.classes[c], probability: Math.exp(logs[c]) }));
-    const leaders = model.order.filter((c) => logs[c] >= most - 1e-9);
-    const [best] = leaders;
-    const label = model.classes[best];
-    const least = (Object(threshold) === threshold ? (threshold[label] ?? 0) : threshold) ?? model.thresholds[best];
-    let status = familiarity !== null && familiarity < minFamiliarity ? "unfamiliar" : "ok";
-    if (Math.exp(logs[best]) < least) status = "unsure";
-    if (leaders.length > 1) status = "tie";
-    if (!known) status = "no_evidence";
-    const probabilities = Object.fromEntries(answers.map(({ label, probability }) => [label, probability]));
-    const decision = { label, probabilities, status, familiarity };
-    return top ? { ...decision, top: answers.sort((a, b) => b.probability - a.probability).slice(0, top) } : decision;
+  const byLabel = Object.fromEntries(model.order.map((c) => [model.classes[c], NaN]));
+  return (row, options = {}) => {
+    const decision = (model.tags ? chooseTags : chooseClass)(score(row), model, options);
+    const { probabilities } = decision;
+    if (probabilities) {
+      decision.probabilities = { ...byLabel };
+      for (const c of model.order) decision.probabilities[model.classes[c]] = probabilities[c];
+    }
+    if (!options.top) return decision;
+    const likeliest = probabilities ? rank(probabilities, model).slice(0, options.top) : [];
+    return { ...decision, top: likeliest.map((c) => ({ label: model.classes[c], probability: probabilities[c] })) };
   };
 }

@@ -8,7 +8,7 @@ from __future__ import annotations
 import contextlib
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
@@ -63,6 +63,10 @@ class Scores(NamedTuple):
 
     logs: Floats
     known: Mask
+
+
+#: Gives the scores of some cells.
+Score = Callable[[Any], Scores]
 
 
 @dataclass(frozen=True, eq=False)

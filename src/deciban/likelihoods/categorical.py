@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from deciban.data.arrays import Codes, Floats, Keys, Positions
 from deciban.data.cells import MISSING
 from deciban.data.mixed import Mixed
-from deciban.likelihoods.base import Held, Likelihood, Profile, Scores, Term, Word, Working
+from deciban.likelihoods.base import Held, Likelihood, Profile, Score, Scores, Term, Word, Working
 from deciban.likelihoods.counts import Amount, Fraction, smooth
 from deciban.likelihoods.description import RULED_OUT, Description, shorten_keys
 from deciban.likelihoods.discrete import Discrete
@@ -110,17 +111,26 @@ class Categorical(Likelihood):
         return Profile(names, np.divide(*self._fraction(table.dense(keys, self.classes))))
 
     def describe(self, weights: Floats) -> list[Description]:
+        return self.tabulate(partial(self.weighted, weights=weights))
+
+    def tabulate(self, score: Score) -> list[Description]:
+        """A term that lists what some function gives for each value."""
         table = self.table
         names = [table.names and table.names.of(key) for key in table.features]
-        return [self.describe_values("value", shorten_keys(table.features), names, table.features, weights)]
+        return [self.tabulate_values("value", shorten_keys(table.features), names, table.features, score)]
 
-    def describe_values(
-        self, read: str, keys: Any, names: list[Any], stored: Keys, weights: Floats
+    def tabulate_names(self, read: str, names: Sequence[str], score: Score) -> Description:
+        """The same for values that Deciban has named, such as weekdays. Their places are their keys."""
+        keys = np.arange(len(names))
+        return self.tabulate_values(read, keys, names, Mixed.of_values(names, keys).keys[:-1], score)
+
+    def tabulate_values(
+        self, read: str, keys: Any, names: Sequence[Any], stored: Keys, score: Score
     ) -> Description:
-        """A term for the values that are counted under `stored`, then for any other value, and then for a gap."""
+        """The lines are for the values that are counted under `stored`, then for any other, and then for a gap."""
         cells = Mixed.of_values(["?"] * (len(stored) + 1), np.arange(len(stored) + 2))
         cells.__dict__["keys"] = np.append(stored, np.zeros(2, np.uint64))
-        logs, known = self.weighted(cells, weights)
+        logs, known = score(cells)
         logs = np.maximum(logs, RULED_OUT)
         return self.describe_term(
             "values", read=read, keys=keys, names=names, logs=logs, known=known, **self.describe_counts(cells)

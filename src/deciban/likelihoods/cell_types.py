@@ -10,10 +10,9 @@ from typing import Self
 
 import numpy as np
 
-from deciban.data.arrays import Floats
 from deciban.data.cells import DATE, MISSING, NUMBER, PROSE, STRING_TYPES, Cells
 from deciban.data.mixed import Mixed
-from deciban.likelihoods.base import Likelihood, Supplement
+from deciban.likelihoods.base import Likelihood, Score, Supplement
 from deciban.likelihoods.categorical import Categorical, TunedCategorical
 from deciban.likelihoods.description import Description
 from deciban.likelihoods.registry import register_supplement
@@ -44,9 +43,8 @@ class CellTypes(Supplement, Categorical):
     def select(self, cells: Cells) -> Mixed:
         return Mixed.of_values(_NAMES, _SORTS[cells.types()])
 
-    def describe(self, weights: Floats) -> list[Description]:
-        stored = Mixed.of_values(_NAMES, np.empty(0, np.int64)).keys[:-1]
-        return [self.describe_values("type", np.arange(len(_NAMES)), list(_NAMES), stored, weights)]
+    def tabulate(self, score: Score) -> list[Description]:
+        return [self.tabulate_names("type", _NAMES, score)]
 
 
 class TunedCellTypes(CellTypes, TunedCategorical):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from deciban.data.arrays import Codes, Floats, Mask
 from deciban.data.cells import Dates
 from deciban.data.mixed import Mixed
-from deciban.likelihoods.base import Held, Likelihood, Profile, Scores, Working
+from deciban.likelihoods.base import Held, Likelihood, Profile, Score, Scores, Working
 from deciban.likelihoods.categorical import Categorical, TunedCategorical
 from deciban.likelihoods.description import Description
 from deciban.likelihoods.registry import register
@@ -113,10 +113,12 @@ class Recurring(Likelihood):
         return Profile([names[at] for at in order], likelihoods[order])
 
     def describe(self, weights: Floats) -> list[Description]:
-        terms = []
-        for at, (part, names) in enumerate(_SPELLINGS.items()):
-            keys = np.arange(len(names))
-            stored = Mixed.of_values(names, keys).keys[:-1]
-            term = self.parts[part].describe_values(part, keys, names, stored, weights[at : at + 1])
-            terms.append(term | self.describe_term("values", surprise=None))
-        return terms
+        parts = enumerate(self.parts.values())
+        return self.tabulate([partial(part.weighted, weights=weights[at : at + 1]) for at, part in parts])
+
+    def tabulate(self, scores: Sequence[Score]) -> list[Description]:
+        """A term for each part, which lists what a function gives for its values."""
+        return [
+            self.parts[part].tabulate_names(part, names, score) | self.describe_term("values", surprise=None)
+            for (part, names), score in zip(_SPELLINGS.items(), scores, strict=True)
+        ]

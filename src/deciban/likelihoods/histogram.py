@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from deciban.data.arrays import Codes, Floats, Mask, Positions
 from deciban.data.cells import Numbers
 from deciban.kernels.columns.ranks import place
-from deciban.likelihoods.base import Held, Likelihood, Profile, Scores, Supplement, Term, Word, Working
+from deciban.likelihoods.base import Held, Likelihood, Profile, Score, Scores, Supplement, Term, Word, Working
 from deciban.likelihoods.description import Description
 from deciban.likelihoods.discrete import M_CHOICES, Discrete, log_ratios
 from deciban.likelihoods.gaussian import Gaussian
@@ -243,8 +243,18 @@ class Histogram(Discrete):
             rows=np.append(self.table.by_feature(self.table.values[:, 0]), self.missing.sum()),
             surprise=familiar.describe_surprise(familiar._rows) if len(edges) > 1 else None,
             beyond=BEYOND,
+            nearest=False,
         )
         return [term]
+
+    def tabulate(self, score: Score) -> list[Description]:
+        """A term that lists what some function gives for each rank, and takes a number's nearest."""
+        terms = self.describe(np.ones(1))
+        for term in terms:
+            values = np.interp(np.arange(len(self._counts)), term["ranks"], term["knots"])
+            logs, known = score(Numbers(np.append(values, np.nan)))
+            term.update(logs=logs, known=known, unseen=None, surprise=None, nearest=True)
+        return terms
 
 
 @register_supplement
@@ -279,9 +289,11 @@ class ExactNumbers(Supplement, Discrete):
         return Working(terms * int(known[0]), [])
 
     def describe(self, weights: Floats) -> list[Description]:
+        return self.tabulate(partial(self.weighted, weights=weights))
+
+    def tabulate(self, score: Score) -> list[Description]:
         edges = self.statistics["bins"].edges
-        cells = Numbers(np.append(edges, [np.nan, np.nan]))
-        logs, known = self.weighted(cells, weights)
+        logs, known = score(Numbers(np.append(edges, [np.nan, np.nan])))
         return [
             self.describe_term("values", read="number", keys=edges, logs=logs, known=known, surprise=None)
         ]

@@ -20,7 +20,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -30,11 +30,12 @@ from deciban.data.batch import Batch
 from deciban.data.mixed import select_words
 from deciban.kernels import tags as kernel
 from deciban.kernels.scan import Recipe, Rows
-from deciban.likelihoods.base import Held, Likelihood, Term, Working
+from deciban.likelihoods.base import Held, Likelihood, Scores, Term, Working
 from deciban.likelihoods.categorical import Categorical
 from deciban.likelihoods.constant import Constant
 from deciban.likelihoods.counts import Cells, Log, Terms
 from deciban.likelihoods.dates import Recurring, split_dates
+from deciban.likelihoods.description import Description, describe_recipe, describe_table, shorten_keys
 from deciban.likelihoods.discrete import Discrete
 from deciban.likelihoods.features.text import FAMILIES
 from deciban.likelihoods.histogram import SampledNumbers
@@ -85,6 +86,14 @@ class Evidence(ABC):
         logs = self.channels(cells).values[:, tag] @ weights
         return Working([replace(term, logs=logs, fraction=None) for term in terms], words)
 
+    def describe(self, weights: Floats) -> list[Description]:
+        """For an export. `weights` is [classes, channels], with zeros for the class of all rows."""
+        return self.likelihood.tabulate(partial(self.weigh, weights=weights))
+
+    def weigh(self, cells: Any, weights: Floats) -> Scores:
+        values, known = self.channels(cells)
+        return Scores((np.pad(values, ((0, 0), (1, 0), (0, 0))) * weights).sum(axis=2), known)
+
 
 class Values(Evidence):
     """A category or a number in the default mode."""
@@ -133,6 +142,10 @@ class Dates(Evidence):
             whole.terms.extend(replace(term, covers=(len(whole.words),)) for term in terms)
             whole.words.extend(words * bool(terms))
         return whole
+
+    def describe(self, weights: Floats) -> list[Description]:
+        parts = enumerate(map(choose_evidence, self.likelihood.parts.values()))
+        return self.likelihood.tabulate([partial(part.weigh, weights=weights[:, [at]]) for at, part in parts])
 
 
 class Words(Evidence):
@@ -194,6 +207,20 @@ class Words(Evidence):
             terms.append(Term(own.column, "(the rest)", "rest", rest))
         return Working(terms, own.list_words(reading))
 
+    def describe(self, weights: Floats) -> list[Description]:
+        own, views = self.likelihood, []
+        own.check_is_text()
+        by_view = np.split(weights, len(own.tables), axis=1)
+        for table, totals, spare, part in zip(own.tables, self.totals, self.spares, by_view, strict=True):
+            counts = describe_table(
+                shorten_keys(table.features), table.starts, table.classes, table.values[:, 0]
+            )
+            shares = (np.minimum(totals, totals[0]) + spare) / (totals[0] + 2 * spare)
+            views.append({"weights": part, "shares": shares, "table": counts})
+        return [
+            own.describe_term("tags", recipe=describe_recipe(own.recipe), m=self.m, views=views, unless=None)
+        ]
+
 
 class UnseenWords(Evidence):
     """The words of a value that a category has never had, as one channel."""
@@ -217,6 +244,10 @@ class UnseenWords(Evidence):
         if not self.channels(cells).known[0]:
             return Working([], [])
         return self._words.explain(select_words(cells), tag, 2 * weights[0] * self._words.start)
+
+    def describe(self, weights: Floats) -> list[Description]:
+        unless = shorten_keys(self.likelihood.statistics["values"].whole().features)
+        return [term | {"unless": unless} for term in self._words.describe(2 * weights * self._words.start)]
 
 
 class _Odds(Multinomial):
@@ -251,6 +282,10 @@ class PlainWords(Evidence):
     def explain(self, cells: Any, tag: int, weights: Floats) -> Working:
         terms, words = self.likelihood.explain(cells)
         return Working([replace(term, logs=term.logs[[tag + 1]] * weights) for term in terms], words)
+
+    def describe(self, weights: Floats) -> list[Description]:
+        """Plain mode fits no weights."""
+        return self.likelihood.describe(np.ones(1))
 
 
 class Directions(Evidence):
@@ -306,6 +341,10 @@ class TagByTag(Evidence):
             replace(t, logs=_find_odds(t.logs[None]) * weights, counts=None, fraction=None) for t in terms
         ]
         return Working(terms, words)
+
+    def describe(self, weights: Floats) -> list[Description]:
+        terms = [[], *(pair.describe(np.ones(1)) for pair in self._pairs)]
+        return [self.likelihood.describe_term("odds", weights=weights[:, 0], terms=terms)]
 
 
 def _find_odds(logs: Floats) -> Floats:
