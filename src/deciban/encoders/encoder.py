@@ -134,11 +134,19 @@ class Encoder:
         if isinstance(texts, str) or not isinstance(cells := cells_of(list(texts), "text"), Texts):
             raise InputTypeError(f"encode takes a sequence of strings; got {quoted(texts)}.")
         if keep:
-            self._loaded[1].grow(len(cells))
+            self.reserve(len(cells))
         found = self.encode_cells(cells, n_jobs)
         vectors = found.to_array().astype(np.float32, copy=False)
         vectors[found.missing()] = np.nan
         return vectors
+
+    def reserve(self, texts: int) -> None:
+        """Let the process's memory of vectors hold so many more."""
+        self._loaded[1].grow(texts)
+
+    def remember(self, texts: list[str], vectors: Singles) -> None:
+        """Take back the vectors that `encode` once gave for these texts, so that it need not work them out again."""
+        self._loaded[1].keep(strings.from_objects(texts).hashes(), vectors)
 
     def encode_cells(self, cells: Cells, threads: int | None) -> Vectors:
         """Each distinct text is encoded once. A cell that has no text is a gap."""

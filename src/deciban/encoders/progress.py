@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 _listeners: list[Callable[[int, int], object]] = []
+_parts: list[tuple[int, int]] = []
 
 
 @contextmanager
@@ -25,6 +26,17 @@ def watch_encoding(listener: Callable[[int, int], object]) -> Iterator[None]:
         _listeners.remove(listener)
 
 
+@contextmanager
+def as_part_of(before: int, everything: int) -> Iterator[None]:
+    """While it is open, the texts that are encoded count as those that follow `before` others, out of `everything`."""
+    _parts.append((before, everything))
+    try:
+        yield
+    finally:
+        _parts.pop()
+
+
 def announce(done: int, total: int) -> None:
+    before, total = _parts[-1] if _parts else (0, total)
     for listener in list(_listeners):
-        listener(done, total)
+        listener(before + done, total)

@@ -19,7 +19,7 @@ from deciban.model import Model
 Labels = Mapping[str, Label | None]
 
 #: The weights are fitted afresh whenever the number of labels has changed by this share.
-RETUNE_SHARE = 0.05
+RETUNE_SHARE = 0.01
 
 
 def teach(model: Model, pile: Pile, wanted: Labels) -> None:

@@ -17,7 +17,7 @@ from deciban import store
 from deciban.data.labels import Label, as_label, is_missing
 from deciban.display import listed, plural, quoted
 from deciban.errors import DataWarning, InputError, InputTypeError, UnsuitedError
-from deciban.labelling import exporting, questions
+from deciban.labelling import exporting, questions, vectors
 from deciban.labelling.background import Background
 from deciban.labelling.journal import Journal, Mark, Step
 from deciban.labelling.keeper import Keeper
@@ -88,7 +88,8 @@ class Labeller:
         with ExitStack() as stack:
             self._journal = Journal(f"{self.path}.labels")
             stack.callback(self._journal.close)
-            file = stack.enter_context(store.ModelFile(self.path, create=settings))
+            vectors.encode_pile(before, self.pile, f"{self.path}.vectors")
+            file = stack.enter_context(store.ModelFile(self.path, create=before.settings))
             if not before.rows:
                 with file.updating() as new:
                     new.name_columns(self.pile.label_column or "label", self.pile.id_column)

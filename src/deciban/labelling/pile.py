@@ -6,6 +6,7 @@ import hashlib
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -85,7 +86,17 @@ class Pile:
         return len(self.ids)
 
     def _spell(self, column: str) -> pa.Array:
-        return cells.spell_column(self.written[column].combine_chunks())
+        written = self.written[column].combine_chunks()
+        if not cells.holds_vectors(written):
+            return cells.spell_column(written)
+        # A vector's numbers mean nothing to a person. Their checksum tells the rows apart.
+        vectors = [None if each is None else each.astype("<f4") for each in written.to_numpy(False)]
+        return cells.strings(
+            [
+                None if each is None else f"({len(each):,} numbers, {_hash(each.tobytes())})"
+                for each in vectors
+            ]
+        )
 
     def _select_evidence(self, typed: pa.Table, model: Model, left_out: list[str]) -> pa.Table:
         """A model that has columns gets no others, since every later file would then need them too."""
@@ -186,7 +197,19 @@ def _make_table(rows: Any, model: Model) -> pa.Table:
     if not all(isinstance(row, Mapping) for row in rows):
         raise InputTypeError("The rows of a pile must be all texts or all dicts.")
     columns = dict.fromkeys(name for row in rows for name in row)
-    return pa.table({str(name): cells.column_of([row.get(name) for row in rows], None) for name in columns})
+    return pa.table({str(name): _make_column([row.get(name) for row in rows]) for name in columns})
+
+
+def _make_column(values: list[Any]) -> pa.Array:
+    """Lists keep their type if they share one, so that vectors stay vectors."""
+    if any(isinstance(value, list | np.ndarray) for value in values):
+        with suppress(pa.ArrowException):
+            return pa.array(values)
+    return cells.column_of(values, None)
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.blake2b(content, digest_size=12).hexdigest()
 
 
 def _hash_rows(columns: Mapping[str, pa.Array]) -> list[str]:
@@ -195,5 +218,5 @@ def _hash_rows(columns: Mapping[str, pa.Array]) -> list[str]:
     hashes = []
     for row in zip(*(columns[name].to_pylist() for name in ordered), strict=True):
         filled = [f"{name}\0{cell}\0" for name, cell in zip(ordered, row, strict=True) if cell]
-        hashes.append(hashlib.blake2b("".join(filled).encode(), digest_size=12).hexdigest())
+        hashes.append(_hash("".join(filled).encode()))
     return hashes

@@ -15,7 +15,7 @@ from pydantic import Field
 from starlette.exceptions import HTTPException
 
 from deciban.data.labels import Label
-from deciban.display import shorten
+from deciban.display import DECIBANS, shorten
 from deciban.errors import InputError
 from deciban.labelling import Labeller, Row, Step
 from deciban.labelling.questions import SURE
@@ -109,6 +109,7 @@ def _describe_guess(guess: Explanation | None) -> Json | None:
         "label": _spell(guess.label),
         "against": _spell(guess.against),
         "status": guess.status,
+        "meaning": None if guess.meaning is None else DECIBANS * guess.meaning,
         "ranking": [[key_of(classes[at]), chance] for at, chance in zip(order, chances, strict=True)],
         "reasons": [{"column": column, "text": text} for column, text in reasons[:REASONS_SHOWN]],
     }

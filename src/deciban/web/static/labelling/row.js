@@ -62,6 +62,7 @@ export function drawGuess({ guess, cells, label }) {
       "p.legend",
       html("span", html("mark.right", "for ", named(guess.label))),
       html("span", html("mark.left", "for ", named(guess.against))),
+      guess.meaning !== null && html("span.hint", `From meaning: ${format.factor(guess.meaning)}`),
       html("span.hint", CAVEATS[guess.status]),
     ),
   ];
