@@ -170,6 +170,27 @@ def test_a_folder_of_texts_may_be_named_another_way(folder):
         assert labeller.get_label(0) == "spam"
 
 
+def test_labels_that_were_accepted_one_by_one_can_be_saved_together():
+    with Labeller([{"ticket": str(at) if at % 30 else f"PC {at}"} for at in range(1, 91)], "m") as labeller:
+        for at in range(30):
+            labeller.label(at, "ab"[at % 2])
+    assert deciban.load("m").model_.rows == 30
+
+
+@pytest.mark.parametrize(
+    "settings", [{"half_life": 30, "time": "day"}, {"half_life": 30}, {"class_weight": "balanced"}]
+)
+def test_half_lives_and_class_weights(settings):
+    rows = [row | {"day": f"2024-{1 + at % 12:02}-01"} for at, row in enumerate(read_rows("tickets.csv"))]
+    truth = [row.pop("label") for row in rows]
+    with Labeller(rows, "m", **settings) as labeller:
+        done = work(labeller, truth, 30)
+    with Labeller(rows, "m", **settings) as labeller:
+        assert labeller.rename("bug", "fault") and labeller.undo() and labeller.undo()
+        assert labeller.show(done[0]).guess and labeller.doubts() and labeller.progress().curve
+        assert labeller.progress().given == Counter(truth[at] for at in done[:-1])
+
+
 def test_an_ignored_column_gives_no_labels():
     with Labeller("tickets.csv", "m", ignore=["label"]) as labeller:
         assert labeller.progress().labelled == 0

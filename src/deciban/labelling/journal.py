@@ -21,7 +21,7 @@ _TABLES = f"""
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
 CREATE TABLE marks (id TEXT PRIMARY KEY, label TEXT NOT NULL, is_kept INTEGER NOT NULL) WITHOUT ROWID;
-CREATE TABLE unsaved (id TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE unsaved (id TEXT PRIMARY KEY);
 CREATE TABLE steps (number INTEGER PRIMARY KEY AUTOINCREMENT, step TEXT NOT NULL);
 CREATE TABLE curve (labels INTEGER PRIMARY KEY, accuracy REAL, low REAL, high REAL, sure REAL);
 COMMIT;
@@ -94,8 +94,10 @@ class Journal:
             key: Mark(json.loads(label), bool(is_kept))
             for key, label, is_kept in database.execute("SELECT * FROM marks")
         }
-        #: The ids whose marks may not have reached the model file.
-        self.unsaved: set[str] = {key for (key,) in database.execute("SELECT * FROM unsaved")}
+        #: The ids whose marks may not have reached the model file, oldest first.
+        self.unsaved = dict.fromkeys(
+            key for (key,) in database.execute("SELECT id FROM unsaved ORDER BY rowid")
+        )
         self.steps = [_read_step(*row) for row in database.execute("SELECT * FROM steps ORDER BY number")]
         self.curve = [Point(*row) for row in database.execute("SELECT * FROM curve ORDER BY labels")]
 
@@ -130,7 +132,7 @@ class Journal:
             )
             database.executemany("INSERT OR IGNORE INTO unsaved VALUES (?)", keys)
             yield database
-        self.unsaved.update(marks)
+        self.unsaved |= dict.fromkeys(marks)
         for key, mark in marks.items():
             if mark is None:
                 self.marks.pop(key, None)
@@ -171,7 +173,7 @@ class Journal:
         saved = set(ids)
         with self._writing() as database:
             database.executemany("DELETE FROM unsaved WHERE id = ?", [(key,) for key in saved])
-        self.unsaved -= saved
+        self.unsaved = {key: None for key in self.unsaved if key not in saved}
 
     def extend_curve(self, labels: int, point: Point | None) -> None:
         """The curve now ends at so many labels: after an undo, that is sooner than it did."""

@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from deciban import store
 from deciban.data.labels import Label
 from deciban.display import plural, quoted
+from deciban.errors import InputError
 from deciban.labelling.journal import Journal, Mark, Marks, Step
 from deciban.labelling.pile import Pile
 from deciban.model import Model
@@ -30,6 +31,15 @@ def teach(model: Model, pile: Pile, wanted: Labels) -> None:
         model.forget(pile.take(gone), [held[key] for key in gone], ids=gone)
     if new := [key for key in changed if wanted[key] is not None]:
         model.learn(pile.take(new), [wanted[key] for key in new], ids=new)
+
+
+def catch_up(model: Model, pile: Pile, wanted: Labels) -> None:
+    """`teach`, for labels that were accepted one by one. Together, one word among many numbers passes for a slip."""
+    try:
+        teach(model, pile, wanted)
+    except InputError:
+        for key, label in wanted.items():
+            teach(model, pile, {key: label})
 
 
 class Keeper:
@@ -51,7 +61,7 @@ class Keeper:
 
     def _list_unsaved(self) -> Labels:
         journal = self.journal
-        return {key: journal.get_label(key) for key in sorted(journal.unsaved) if key in self.pile.positions}
+        return {key: journal.get_label(key) for key in journal.unsaved if key in self.pile.positions}
 
     def _teach_copy(self, marks: Marks) -> Model:
         model = self.model.copy()
@@ -75,7 +85,7 @@ class Keeper:
         }
         notes = []
         if lacking := [key for key in self.list_labels() if held[key] is None and key not in journal.unsaved]:
-            journal.unsaved.update(lacking)
+            journal.unsaved |= dict.fromkeys(lacking)
             notes.append(
                 f"Taught the model {plural(len(lacking), 'label')} from {journal.path} that it lacked."
             )
@@ -132,12 +142,12 @@ class Keeper:
                 unsaved, labels = self._list_unsaved(), self.list_labels()
             if unsaved:
                 with self.file.updating() as model:
-                    teach(model, self.pile, unsaved)
+                    catch_up(model, self.pile, unsaved)
                     self._retune(model, labels)
             model = self.file.snapshot().copy()
             with self.lock:
                 self.journal.note_saved(key for key in unsaved if unsaved[key] == self.journal.get_label(key))
-                teach(model, self.pile, self._list_unsaved())
+                catch_up(model, self.pile, self._list_unsaved())
                 self.model = model
 
     def _retune(self, model: Model, labels: Mapping[str, Label]) -> None:

@@ -90,9 +90,9 @@ class Labeller:
             stack.callback(self._journal.close)
             vectors.encode_pile(before, self.pile, f"{self.path}.vectors")
             file = stack.enter_context(store.ModelFile(self.path, create=before.settings))
-            if not before.rows:
-                with file.updating() as new:
-                    new.name_columns(self.pile.label_column or "label", self.pile.id_column)
+            with file.updating() as stored:
+                label_column = None if before.rows else self.pile.label_column or "label"
+                stored.name_columns(label_column, self.pile.id_column)
             self._keeper = Keeper(self.pile, self._journal, file)
             notes = self.pile.notes + self._resume(takes_labels=label is not None or not before.rows)
             self._rank()
@@ -114,6 +114,10 @@ class Labeller:
             notes.append(
                 f"Left out {plural(unused, 'label')} in the column {quoted(self.pile.label_column)}. If the model "
                 "has yet to learn them, name that column with --label (in Python, label=)."
+            )
+        if self.model.calibration or self.model.threshold:
+            notes.append(
+                "A new class, or a join of two, will end the model's calibration and its thresholds."
             )
         return notes
 
@@ -142,7 +146,7 @@ class Labeller:
         if not self._workers and self._steps_since_ranking >= STEPS_A_ROUND:
             self.refresh()
         if (position := self._offer(who, sharing=False)) is None:
-            self.refresh()
+            self._rank()
             position = self._offer(who, sharing=True)
         return None if position is None else self.show(position)
 
