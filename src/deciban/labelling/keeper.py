@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 
 from deciban import store
 from deciban.data.labels import Label
@@ -124,9 +125,8 @@ class Keeper:
             marks = {
                 k: mark._replace(label=new) for k, mark in self.journal.marks.items() if mark.label == old
             }
-            is_undoable = (
-                self.model.class_rows.get(old) == len(marks) and marks.keys() <= self.pile.positions.keys()
-            )
+            here = [key for key in marks if key in self.pile.positions]
+            is_undoable = len(here) == len(marks) and old not in self._list_classes_beyond(self.model, here)
             with self.file.updating() as model:
                 model.relabel({old: new})
             self.model = self.file.snapshot()
@@ -153,8 +153,18 @@ class Keeper:
     def _retune(self, model: Model, labels: Mapping[str, Label]) -> None:
         """Weights that follow row by row are estimates. If all the model's rows are at hand, they need not be."""
         is_due = abs(len(labels) - self._tuned_on) >= RETUNE_SHARE * self._tuned_on
-        if is_due and len(model.classes) > 1 and model.rows == len(labels):
-            ids, given = list(labels), list(labels.values())
-            if model.labels_of(ids) == given:
+        if not is_due or len(model.classes) < 2 or model.rows > len(labels):
+            return
+        ids, given = list(labels), list(labels.values())
+        if model.labels_of(ids) == given and not self._list_classes_beyond(model, ids):
+            # Rows that cannot be tuned on leave the weights as they are.
+            with suppress(InputError):
                 model.tune(self.pile.take(ids), given)
-                self._tuned_on = len(labels)
+            self._tuned_on = len(labels)
+
+    def _list_classes_beyond(self, model: Model, ids: list[str]) -> list[Label]:
+        """The classes that have other rows than these. Under a half-life, their sizes would not tell."""
+        rest = model.copy()
+        if ids:
+            rest.forget(self.pile.take(ids), model.labels_of(ids), ids=ids, reweigh=False)
+        return rest.classes

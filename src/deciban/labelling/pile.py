@@ -54,7 +54,7 @@ class Pile:
             raise InputError("There are no rows to label.")
 
         columns = self.written.column_names
-        for name in filter(None, (label, ids, *(() if model.rows else settings.ignore))):
+        for name in filter(None, (label, ids, settings.time, *(() if model.rows else settings.ignore))):
             if not names.match([name], columns):
                 raise InputError(f"There is no column {quoted(name)}. The columns are {listed(columns, 30)}.")
         self.label_column = labels.find_column(label_name or True, tuple(columns))
@@ -109,7 +109,7 @@ class Pile:
             if name in known or model.settings.named_for(name) or not is_named_as_id(name)
         ]
         if known:
-            matched = names.match(known, kept)
+            matched = names.match([*known, *filter(None, [model.settings.time])], kept)
             if strangers := [name for name in kept if name not in matched]:
                 self.notes.append(f"The model has no column {listed(strangers)}, so that is only shown.")
             kept = [name for name in kept if name in matched]

@@ -24,7 +24,7 @@ export function classesCard({ list, rename }) {
     submit.textContent = find(typed) && typed !== old ? "Join" : "Rename";
     submit.disabled = !find(old) || !typed || typed === old;
     const isForGood = find(old) && !find(old).is_all_here;
-    warning.textContent = isForGood ? "This class has rows from outside the pile, so Undo cannot take this back." : "";
+    warning.textContent = isForGood ? "If this class has rows from outside the pile, Undo cannot take this back." : "";
   }
 
   function onsubmit(event) {
