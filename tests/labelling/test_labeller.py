@@ -178,7 +178,7 @@ def test_labels_that_were_accepted_one_by_one_can_be_saved_together():
 
 
 @pytest.mark.parametrize(
-    "settings", [{"half_life": 30, "time": "day"}, {"half_life": 30}, {"class_weight": "balanced"}]
+    "settings", [{"half_life": 900, "time": "day"}, {"half_life": 30}, {"class_weight": "balanced"}]
 )
 def test_half_lives_and_class_weights(settings):
     rows = [row | {"day": f"2024-{1 + at % 12:02}-01"} for at, row in enumerate(read_rows("tickets.csv"))]
