@@ -16,10 +16,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.harness import Result, best_time, text_set
+from tests.support import ENCODER
 from tests.web.screen import visit
 from tests.web.servers import Server
 
-ROWS, LABELLED, KEYS = 100_000, 300, 100
+ROWS, ENCODED, LABELLED, KEYS = 100_000, 10_000, 300, 80
 #: Faster than anybody reads, so that the work in the background never pauses.
 SECONDS_BETWEEN_KEYS = 0.2
 INSTANT = 0.1
@@ -44,6 +45,10 @@ def run() -> Iterator[Result]:
             "The same: median", "TF-IDF and logistic regression", np.median(waits), _refit(texts, labels)
         )
         yield Result("Start, until the link is printed", "TF-IDF of the pile", start, _vectorise(texts))
+    # Encoding all of the pile would take minutes. Its size decides only how long the background takes.
+    waits = _press_keys(texts[:ENCODED], labels[:ENCODED], "--encoder", ENCODER)[1]
+    work = f"Key to next row, {ENCODED:,} texts of 77 classes, with an encoder: median"
+    yield Result(work, "100 ms", np.median(waits), INSTANT, target=1)
 
 
 def make_pile(name: str) -> tuple[list[str], list[str]]:
@@ -59,15 +64,15 @@ def make_pile(name: str) -> tuple[list[str], list[str]]:
     return list(pile), list(pile.values())
 
 
-def _press_keys(texts: list[str], labels: list[str]) -> tuple[float, list[float]]:
+def _press_keys(texts: list[str], labels: list[str], *options: str) -> tuple[float, list[float]]:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         path = Path(folder, "pile.parquet")
         pq.write_table(
-            pa.table({"text": texts, "label": labels[:LABELLED] + [None] * (ROWS - LABELLED)}), path
+            pa.table({"text": texts, "label": labels[:LABELLED] + [None] * (len(texts) - LABELLED)}), path
         )
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         began = time.perf_counter()
-        with Server(path, "-o", path.with_suffix(".model"), verb="label") as server:
+        with Server(path, "-o", path.with_suffix(".model"), *options, verb="label") as server:
             start = time.perf_counter() - began
             visit(page, server)
             page.evaluate(STOPWATCH)
