@@ -21,6 +21,7 @@ PAGE = ROOT / "docs" / "benchmarks.md"
 SPEED = (
     "text",
     "tables",
+    "tags",
     "scikit_learn",
     "command_line",
     "model_file",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from deciban.data.conversion import spelled
 from deciban.data.labels import Label, as_label, check_one_type, codes_in, is_missing
 from deciban.display import quoted
 from deciban.encoders.encoder import pin_encoder
-from deciban.errors import InputError
+from deciban.errors import InputError, UnsuitedError
 from deciban.likelihoods.registry import SUITS, check_names, make_plain
 from deciban.origin import Origin
 from deciban.schema.settings import Settings
@@ -80,9 +80,19 @@ class Model(Inspecting):
             self.weights, self._estimate = replace(self.weights, accuracy=estimate()), None
         return self.weights.accuracy
 
+    @property
+    def _labels(self) -> Sequence[Label]:
+        """The classes, in any order."""
+        return self.tally.labels
+
+    def require_one_label(self, what: str) -> None:
+        """Refuse something, such as "Pruning", that does not suit a model of tags."""
+        if self.settings.tags:
+            raise UnsuitedError(f"{what} needs a model of one label a row, and this is a model of tags.")
+
     def parse_label(self, text: str) -> Label:
         """The label that a file or a command line means by `text`: the classes may be numbers or booleans."""
-        labels = self.tally.labels
+        labels = self._labels
         if not labels or isinstance(labels[0], str):
             return text
         for label in labels:
@@ -112,7 +122,7 @@ class Model(Inspecting):
 
     def share_seen(self, X: Any) -> float | None:
         """The share of these rows that are training rows or near copies of them, if the sketch can tell."""
-        sketch, hashes = self.weights.sketch, hash_rows(self.scorer.batch(X), self.schema)
+        sketch, hashes = self.weights.sketch, hash_rows(self.schema.parse_to_score(X), self.schema)
         within, near = (
             hashes[hashes <= sketch.limit],
             VARIANT_BITS * np.uint64("text" in self.tally.kinds.values()),

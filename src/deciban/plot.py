@@ -23,6 +23,7 @@ from deciban.errors import InputError, require_extra
 from deciban.evaluation.comparison import Comparison
 from deciban.evaluation.evaluator import Evaluation
 from deciban.evaluation.rows import model_of
+from deciban.evaluation.tags import TagEvaluation
 from deciban.evaluation.wording import rank_evidence
 from deciban.scoring.decisions import place_of
 from deciban.scoring.explanation import Explanation
@@ -77,7 +78,7 @@ def colour_classes(classes: Sequence[Any], shown: Sequence[Any]) -> dict[Any, st
 def colour_sides(explained: Explanation) -> tuple[str, str]:
     """The colours of the evidence for an explanation's class, and of that for the class it is against."""
     classes: list[Any] = list(explained.probabilities or ())
-    if len(classes) > len(COLOURS):
+    if len(classes) > len(COLOURS) or explained.against not in classes:
         return VIOLET, OLIVE
     return COLOURS[classes.index(explained.label)], COLOURS[classes.index(explained.against)]
 
@@ -90,13 +91,15 @@ def spread_classes(result: Evaluation) -> list[Any]:
     return [order[place] for place in spread]
 
 
-def reliability(result: Evaluation, ax: Axes | None = None) -> Figure:
-    """The probability claimed for the best class against how often it was right.
+def reliability(result: Evaluation | TagEvaluation, ax: Axes | None = None) -> Figure:
+    """The probability claimed for the best class, or for each tag, against how often it was right.
 
     A dot's area follows its rows, and one of under ten rows is hollow. Bars are 95% intervals.
     """
     figure, ax = _make_axes(ax, "Probability claimed", "Share that were right")
-    rows, claimed, right = np.array(result.metrics.reliability).T
+    rows, claimed, right = np.array(
+        (result if isinstance(result, TagEvaluation) else result.metrics).reliability
+    ).T
     ax.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
     low, high = np.array([wilson(round(n * share), int(n)) for n, share in zip(rows, right, strict=True)]).T
     ax.vlines(claimed, low, high, color=SLATE, alpha=0.35, linewidth=1.5)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from deciban import Classifier, DataWarning
+from deciban import Classifier, DataWarning, Tagger
 from deciban.mail import bulk, learning
 from deciban.mail.model import create_model
 from deciban.store.database import FORMAT
@@ -62,6 +62,14 @@ def _cases():
     for name in ("multinomial", "binarized", "bernoulli", "complement", "complement_normalised"):
         settings = {"plain": True, "likelihood": name, "alpha": 0.5, "ngrams": 2, "priors": {"bug": 0.4}}
         yield f"plain-{name}", settings, texts, topics, None
+    tags = [[topic] * (at % 5 > 0) + ["long"] * (len(texts[at]) > 50) for at, topic in enumerate(topics)]
+    yield "default-tags", {}, texts, tags, None
+    tags = [
+        ["repaid"] * ok + ["large"] * ((row["amount"] or 0) > 9000)
+        for row, ok in zip(loans, repaid, strict=True)
+    ]
+    yield "table-tags", {}, loans, tags, None
+    yield "plain-tags", {"plain": True}, loans, tags, weights
     yield "pruned", {"plain": True}, texts, topics, None
     yield "calibrated", {"plain": True}, texts, topics, None
 
@@ -73,7 +81,7 @@ def main():
     for name, settings, rows, labels, weights in _cases():
         # The first six rows are left for asking.
         known, ids = slice(6, None), list(range(6, len(rows)))
-        classifier = Classifier(**settings).fit(
+        classifier = (Tagger if "tags" in name else Classifier)(**settings).fit(
             rows[known], labels[known], weights and weights[known], ids=ids
         )
         if name == "pruned":

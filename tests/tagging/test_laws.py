@@ -1,4 +1,4 @@
-"""The laws of learning, for tags. Counts obey them exactly, so plain mode does, and so does the default after `tune`."""
+"""The laws of learning, for tags. Plain mode obeys them exactly, and so does the default mode after `tune`."""
 
 import numpy as np
 import pytest

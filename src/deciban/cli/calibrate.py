@@ -59,6 +59,7 @@ def command(
     meet. The calibration is stored in MODEL, in place of any earlier one. The counts do not change.
     """
     before = store.load(model_path)
+    before.require_one_label("Calibrating")
     after = before.copy()
     calibrator = None if method == "none" else Calibrator(before, method)
     evaluators = [Evaluator(model, mistakes=0) for model in (before, after)]

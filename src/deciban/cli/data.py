@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+import click
+
 from deciban.cli import console
 from deciban.cli.progress import Progress
 from deciban.display import listed, plural
@@ -43,6 +45,17 @@ def open_for_training(
     if source.is_mail:
         settings = adapt_to_mail(settings)
     return source, dataclasses.replace(settings, ignore=tuple(dict.fromkeys([*settings.ignore, *strings])))
+
+
+def choose_labels(
+    label: str | None, tags: str | None, settings: Settings, reading: Options
+) -> tuple[str | None, Settings]:
+    """The column that --label or --tags names, and the settings of a new model for it."""
+    if label is not None and tags is not None:
+        raise click.UsageError("Give either --label or --tags, not both.")
+    if tags is None:
+        return label, settings
+    return tags, dataclasses.replace(settings, tags=True, tag_separator=reading.tag_separator)
 
 
 def check_ignored(source: Source, ignore: Iterable[str]) -> None:
@@ -99,6 +112,8 @@ def parse_labels(model: Model, chunk: Chunk) -> Any:
     if chunk.labels is None or all(isinstance(label, str) for label in model.classes):
         return chunk.labels
     texts = chunk.labels.to_pylist()
+    if model.settings.tags:
+        return [[*map(model.parse_label, own)] for own in texts]
     named = {text: model.parse_label(text) for text in set(texts) if text}
     return [named.get(text) for text in texts]
 

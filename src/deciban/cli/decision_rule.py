@@ -52,6 +52,8 @@ def build(model: Model, threshold: Any, costs_path: str | None) -> dict[str, Any
     """The keyword arguments of `model.decide` for the values of `rule_options`."""
     if isinstance(threshold, dict):
         threshold = {options.find_class(model, name, "--threshold"): p for name, p in threshold.items()}
+    if costs_path is not None:
+        model.require_one_label("--costs")
     return {"threshold": threshold, "costs": None if costs_path is None else _read_costs(model, costs_path)}
 
 

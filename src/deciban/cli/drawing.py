@@ -34,6 +34,10 @@ def draw(explanation: Explanation, limit: int | None = STEPS, columns: bool | No
         _show_undefined(explanation)
         return
     _show_verdict(explanation)
+    draw_evidence(explanation, limit, columns)
+
+
+def draw_evidence(explanation: Explanation, limit: int | None, columns: bool | None = None) -> None:
     if columns is None:
         columns = len({part.column for part in explanation.parts if part.column}) > 1
     steps = [Step("prior", explanation.prior, True), *_list_steps(explanation, limit, columns)]

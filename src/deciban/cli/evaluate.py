@@ -10,14 +10,14 @@ from typing import Any
 import click
 
 from deciban import store
-from deciban.cli import console, data, decision_rule, manual, options
+from deciban.cli import console, data, decision_rule, manual, options, tags
 from deciban.cli.console import Styled
 from deciban.cli.passes import CHUNK_BYTES
 from deciban.cli.progress import Progress
 from deciban.display import percent, plural
 from deciban.errors import InputError, require_extra
 from deciban.evaluation import wording
-from deciban.evaluation.evaluator import Evaluation, Evaluator
+from deciban.evaluation.evaluator import Evaluation, make_evaluator
 from deciban.evaluation.metrics import Metrics
 from deciban.evaluation.thresholds import Thresholds
 from deciban.evaluation.wording import decimal
@@ -70,12 +70,15 @@ def command(
     """Score a model on labelled rows that it has not seen.
 
     Gives accuracy beside a baseline, each class's precision and recall, the confusion matrix, the quality
-    of the probabilities, and what setting unsure rows aside would gain. DATA may be larger than memory.
+    of the probabilities, and what setting unsure rows aside would gain. For a model of tags, it gives micro and
+    macro F1, and each tag's precision and recall. DATA may be larger than memory.
     """
     with contextlib.ExitStack() as stack:
         page = stack.enter_context(open_report(report_path, [model_path, *paths])) if report_path else None
         model = options.adjust(store.load(model_path), alpha, priors)
-        evaluator = Evaluator(
+        if precision is not None:
+            model.require_one_label("--precision")
+        evaluator = make_evaluator(
             model, **decision_rule.build(model, threshold, costs_path), mistakes=10 if page else 0
         )
         source = data.open_for_model(model, paths, reading, label)
@@ -84,7 +87,9 @@ def command(
             for chunk in chunks:
                 evaluator.add(chunk.table, data.parse_labels(model, chunk), chunk.place)
         result = evaluator.result()
-        thresholds = None if precision is None else result.thresholds(precision)
+        thresholds = (
+            result.thresholds(precision) if precision is not None and isinstance(result, Evaluation) else None
+        )
         if page:
             with Progress("Drawing the report"):
                 from deciban.report import report
@@ -95,7 +100,10 @@ def command(
     if as_json:
         console.say_json(result.to_dict() | ({"for_precision": thresholds.to_dict()} if thresholds else {}))
     else:
-        _show(result, data.name_of(paths), thresholds)
+        if isinstance(result, Evaluation):
+            _show(result, data.name_of(paths), thresholds)
+        else:
+            tags.show_evaluation(result, data.name_of(paths))
         if report_path:
             console.say()
             console.say("Wrote ", Styled(report_path, bold=True), ".")

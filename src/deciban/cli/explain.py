@@ -8,12 +8,13 @@ from typing import Any
 import click
 
 from deciban import store
-from deciban.cli import console, data, drawing, inline, manual, options
+from deciban.cli import console, data, drawing, inline, manual, options, tags
 from deciban.cli.console import Styled
 from deciban.display import plural
 from deciban.errors import InputError
 from deciban.model import Model
 from deciban.readers.options import Options
+from deciban.tagging.model import TagModel
 
 
 @manual.verb(
@@ -28,6 +29,13 @@ from deciban.readers.options import Options
 @click.option("--row", "number", type=options.POSITIVE_WHOLE, metavar="N", help="Which row of FILE, from 1.")
 @click.option("--against", metavar="CLASS", help="The class to compare with, if not the runner-up.")
 @click.option(
+    "--tag",
+    "named",
+    multiple=True,
+    metavar="TAG",
+    help="For a model of tags: explain this one, and not those that the row gets.",
+)
+@click.option(
     "--all", "everything", is_flag=True, help="Draw every word, in reading order, and every combination."
 )
 @options.adjusting_options
@@ -40,6 +48,7 @@ def command(
     cells: dict[str, str],
     number: int | None,
     against: str | None,
+    named: Sequence[str],
     everything: bool,
     alpha: float | None,
     priors: Any,
@@ -62,16 +71,31 @@ def command(
             rows = [row]
         else:
             place, rows = None, inline.make_rows(model, texts, cells)
-        explanations = [model.explain(row, against=rival) for row in rows]
-    for i, explanation in enumerate(explanations):
+        if named and not model.settings.tags:
+            raise click.UsageError("--tag is for a model of tags. Use --against CLASS.")
+        wanted = [options.find_class(model, name, "--tag") for name in named]
+        found = [_explain(model, row, rival, wanted) for row in rows]
+    for i, explanations in enumerate(found):
         if as_json:
-            console.say_json(explanation.to_dict())
+            for explanation in explanations:
+                console.say_json(explanation.to_dict())
             continue
         if place:
             console.say(Styled(place, dim=True))
         elif i:
             console.say()
-        drawing.draw(explanation, None if everything else drawing.STEPS)
+        limit = None if everything else drawing.STEPS
+        if model.settings.tags:
+            tags.draw(explanations, limit)
+        else:
+            drawing.draw(explanations[0], limit)
+
+
+def _explain(model: Model, row: Any, rival: Any, wanted: Sequence[Any]) -> list[Any]:
+    """One explanation. Of tags, one for each that is wanted, or that the row gets, or else for the likeliest."""
+    if isinstance(model, TagModel):
+        wanted = wanted or model.explain(row, rival).labels
+    return [model.explain(row, rival, label) for label in wanted or [None]]
 
 
 def _row_of(model: Model, path: str, reading: Options, number: int | None) -> tuple[str, Any]:

@@ -27,8 +27,8 @@ def command(model_path: str, update: updates.Update, as_json: bool, reading: Opt
     """
     with store.ModelFile(model_path) as file:
         model = updates.load_without_counts(file)
-        if update.as_class is not None:
-            options.find_class(model, update.as_class, "--as")
+        if update.as_classes and not model.settings.tags:
+            options.find_class(model, update.as_classes[0], "--as")
         files = updates.Files(model, update, reading) if update.paths else None
         given = files.read_for_lock("Forgetting") if files else nullcontext([update.read_inline(model)])
         with given as batches, file.updating() as model:

@@ -84,6 +84,7 @@ def _show_overview(model: Model, path: str) -> None:
     facts = {
         "mode": "plain: the textbook model" if settings.plain else weighing,
         "label column": model.settings.label_column,
+        "tag separator": settings.tag_separator and repr(settings.tag_separator),
         "alpha": None if settings.alpha is None else f"{settings.alpha:g}",
         "ngrams": settings.ngrams,
         "interactions": "off" if settings.fits_weights and not settings.interactions else None,
@@ -120,7 +121,7 @@ def _show_telling(model: Model, label: Any, features: Sequence[Feature]) -> None
             _name(model, feature),
             drawing.factor(feature.log_odds[c]),
             format_count(feature.counts[c]),
-            format_count(feature.counts.sum() - feature.counts[c]),
+            format_count(feature.rows - feature.counts[c]),
         ]
         for feature in features
     ]

@@ -15,6 +15,7 @@ from deciban.errors import InputError
 from deciban.model import Budget, Learnt, Model, Trainer
 from deciban.readers.options import Options
 from deciban.schema.settings import Settings
+from deciban.tagging.model import make_model
 
 
 @manual.verb(
@@ -44,6 +45,8 @@ def command(
     New words, values, classes and columns may arrive at any time. Either all rows are learnt or none is.
     A row with an id is learnt once: given again it changes nothing, and under another class it is moved.
     """
+    if _is_new(model_path):
+        settings = data.choose_labels(update.label, update.tags_column, settings, reading)[1]
     learner = _Learner(model_path, settings, distinct_labels)
     if update.paths:
         model = learner.learn_files(update, reading, max_memory)
@@ -53,16 +56,20 @@ def command(
     learner.report(model, as_json)
 
 
+def _is_new(path: str) -> bool:
+    return not os.path.exists(path) or os.path.getsize(path) == 0
+
+
 class _Learner:
     """One `learn`: the model as it was before, and what became of the rows."""
 
     def __init__(self, path: str, settings: Settings, distinct_labels: bool) -> None:
         self.path, self.distinct_labels = path, distinct_labels
         self.learnt = Learnt(0, 0, 0, 0, [])
-        self.is_new = not os.path.exists(path) or os.path.getsize(path) == 0
+        self.is_new = _is_new(path)
         if self.is_new:
             store.check_target(path, replace=True)
-            self.before = Model(settings)
+            self.before = make_model(settings)
         else:
             with store.ModelFile(path) as file:
                 self.before = updates.load_without_counts(file)
@@ -73,7 +80,7 @@ class _Learner:
         if self.is_new:
             data.check_ignored(files.source, self.before.settings.ignore)
             if files.source.is_mail:
-                self.before = Model(data.adapt_to_mail(self.before.settings))
+                self.before = make_model(data.adapt_to_mail(self.before.settings))
         if files.id_column:
             if max_memory is not None:
                 raise click.UsageError("--max-memory cannot be used on rows with ids.")
@@ -120,12 +127,13 @@ class _Learner:
         earlier, outcomes = self.before.classes, self.learnt._asdict()
         similar_classes.point_out(self.path, model.class_rows, earlier)
         console.notes(outcomes.pop("notes"))
-        if len(model.classes) == 1:
+        has_tags = model.settings.tags
+        if len(model.classes) == 1 and not has_tags:
             console.note("The model needs a second class before it can predict.")
         sentences = ["Created a new model."] if self.is_new else []
         for name, sentence in (
             ("added", "Learnt {}."),
-            ("moved", "Moved {} to another class."),
+            ("moved", "Changed the tags of {}." if has_tags else "Moved {} to another class."),
             ("repeated", "Passed over {} already learnt."),
             ("unlabelled", "Skipped {} with no label."),
         ):
@@ -133,7 +141,7 @@ class _Learner:
                 sentences.append(sentence.format(plural(outcomes[name], "row")))
         if earlier:
             for one, many, old, now in (
-                ("class", "classes", set(earlier), model.classes),
+                (*(("tag", "tags") if has_tags else ("class", "classes")), set(earlier), model.classes),
                 ("column", "columns", {*self.before.kinds(), *self.before.schema.specs}, model.kinds()),
             ):
                 if new := [name for name in now if name not in old]:

@@ -151,6 +151,11 @@ def _parse_likelihoods(ctx: click.Context, param: click.Parameter, given: Sequen
     return found.get("") or found or None
 
 
+def _refuse_tags(ctx: click.Context, param: click.Parameter, column: str | None) -> None:
+    if column is not None:
+        raise click.UsageError(f"'{ctx.info_name}' needs one label a row, and does not suit --tags.", ctx)
+
+
 def _refuse_pipe(ctx: click.Context, param: click.Parameter, path: str) -> str:
     if path == "-":
         raise click.BadParameter("a model is a file, and cannot go through a pipe.")
@@ -161,9 +166,26 @@ model_argument = click.argument("model_path", metavar="MODEL", type=PATH, callba
 data_argument = click.argument("paths", metavar="DATA...", nargs=-1, required=True, type=PATH)
 optional_data_argument = click.argument("paths", metavar="[DATA]...", nargs=-1, type=PATH)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
-label_option = click.option("--label", metavar="COLUMN", help="The column that holds each row's class.")
+_label_option = click.option("--label", metavar="COLUMN", help="The column that holds each row's class.")
+label_option = together(
+    _label_option,
+    click.option("--tags", hidden=True, expose_value=False, callback=_refuse_tags, help="Refused."),
+)
+label_or_tags_options = together(
+    _label_option,
+    click.option(
+        "--tags",
+        "tags_column",
+        metavar="COLUMN",
+        help="In place of --label, a column with any number of labels a row.",
+    ),
+)
 stored_label_option = click.option(
-    "--label", metavar="COLUMN", help="The column of classes, if it is not the one used in training."
+    "--label",
+    "--tags",
+    "label",
+    metavar="COLUMN",
+    help="The column of classes or of tags, if it is not the one used in training.",
 )
 output_model_options = together(
     click.option(
@@ -225,6 +247,7 @@ reading_options = bundle(
     _reading("--decimal", type=click.Choice([".", ","]), help="The decimal mark in numbers."),
     _reading("--dates", type=click.Choice(["dmy", "mdy", "ymd"]), help="The order of day, month and year."),
     _reading("--missing", multiple=True, metavar="MARK", help="One more way to write a missing cell."),
+    _reading("--tag-separator", metavar="CHAR", help="What stands between the tags in a cell, such as ','."),
     _reading(
         "--format",
         type=click.Choice(FORMATS),
@@ -302,9 +325,8 @@ def find_class(model: Model, text: str, place: str) -> Any:
     """The class of `model` that is written `text`. `place` is the option or file that named it."""
     label = model.parse_label(text)
     if label not in model.classes:
-        raise InputError(
-            f"{place}: the model has no class '{text}'. Its classes are {listed(model.classes)}."
-        )
+        one, many = ("tag", "tags") if model.settings.tags else ("class", "classes")
+        raise InputError(f"{place}: the model has no {one} '{text}'. Its {many} are {listed(model.classes)}.")
     return label
 
 

@@ -81,6 +81,9 @@ def command(
     Prints CSV: the input's columns, then predicted, probability and status. The status is ok, unsure (below
     the threshold), unfamiliar (unlike the training rows), tie, no_evidence (nothing in the row is known) or
     undefined (alpha 0 ruled out every class). DATA may also be plain lines of text, or mail.
+
+    A model of tags gives the columns predicted, with any number of tags, and status. --threshold then takes
+    the place of its cut-offs.
     """
     if not (paths or texts or cells) and _is_piped():
         paths = ["-"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from deciban.display import printable
 from deciban.schema import names
 from deciban.scoring.decisions import STATUSES, Decisions
 from deciban.scoring.explanation import Part
+from deciban.tagging.decisions import TagDecisions
 from deciban.writers.formulas import defuse
 
 Reasons = list[list[Part]] | None
@@ -96,14 +98,18 @@ def as_table(output: str | None, inputs: Sequence[str], extras: Extras) -> Itera
                 return classes.take(pa.array(values, mask=values < 0))
             return pa.array(values, pa.string() if values.dtype == object else None, from_pandas=True)
 
+        if isinstance(decisions, TagDecisions):
+            kind = pa.string() if decisions.separator else pa.list_(classes.type)
+            answers = [pa.array(decisions.write_labels(), kind)]
+        else:
+            answers = [convert(decisions.best), convert(_chosen_probability(decisions))]
         columns = [
-            convert(decisions.best),
-            convert(_chosen_probability(decisions)),
+            *answers,
             pa.array(STATUSES).take(decisions.statuses),
             *(convert(values) for _, values in more),
         ]
         if not added:
-            added.extend(_free_names(table.column_names, [name for name, _ in more]))
+            added.extend(_free_names(table.column_names, decisions, [name for name, _ in more]))
         # A column of JSON input may appear late under a name that we have taken. It then gets a number.
         table = table.rename_columns(names.distinct([*added, *table.column_names])[len(added) :])
         writer.write(pa.table([*table.columns, *columns], [*table.column_names, *added]))
@@ -118,14 +124,21 @@ def as_printed_rows(extras: Extras) -> Iterator[Sink]:
 
     def write(rows: list[dict[str, str | None]], decisions: Decisions, reasons: Reasons) -> None:
         more, classes = extras.list_columns(decisions, reasons), [*decisions.classes, None]
-        lines: list[list[Any]] = [[*rows[0], *_free_names(rows[0], [name for name, _ in more])]]
-        chosen = _chosen_probability(decisions).tolist()
+        lines: list[list[Any]] = [[*rows[0], *_free_names(rows[0], decisions, [name for name, _ in more])]]
+        answers = _list_answers(decisions)
         for i, (row, decision) in enumerate(zip(rows, decisions, strict=True)):
             cells = [classes[values[i]] if values.dtype.kind == "i" else values.item(i) for _, values in more]
-            lines.append([*row.values(), decision.label, chosen[i], decision.status, *cells])
+            lines.append([*row.values(), *answers[i], decision.status, *cells])
         console.write("".join(",".join(map(_cell, line)) + "\n" for line in lines))
 
     yield write
+
+
+def _list_answers(decisions: Decisions | TagDecisions) -> list[tuple[Any, ...]]:
+    if isinstance(decisions, TagDecisions):
+        cells = decisions.write_labels()
+        return [(cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False),) for cell in cells]
+    return list(zip((each.label for each in decisions), _chosen_probability(decisions).tolist(), strict=True))
 
 
 def _cell(value: Any) -> str:
@@ -142,11 +155,14 @@ def _chosen_probability(decisions: Decisions) -> Any:
     return decisions.probabilities[np.arange(len(decisions)), decisions.best]
 
 
-def _free_names(taken: Iterable[str], extras: Sequence[str]) -> list[str]:
+def _free_names(
+    taken: Iterable[str], decisions: Decisions | TagDecisions, extras: Sequence[str]
+) -> list[str]:
     """The names of the columns that are added, numbered where the input has one of them."""
     used = {name.casefold() for name in taken}
     found = []
-    for name in ("predicted", "probability", "status", *extras):
+    answers = ("predicted",) if isinstance(decisions, TagDecisions) else ("predicted", "probability")
+    for name in (*answers, "status", *extras):
         candidates = itertools.chain([name], (f"{name}_{n}" for n in itertools.count(2)))
         found.append(next(free for free in candidates if free.casefold() not in used))
         if found[-1] != name:

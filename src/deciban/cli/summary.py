@@ -14,6 +14,8 @@ from deciban.model import Model
 
 def describe_size(model: Model) -> str:
     """Such as "160 rows in 4 classes"."""
+    if model.settings.tags:
+        return f"{plural(model.rows, 'row')} with {plural(len(model.classes), 'tag')}"
     return f"{plural(model.rows, 'row')} in {plural(len(model.classes), 'class', 'classes')}"
 
 
@@ -53,7 +55,7 @@ def show_classes(model: Model, limit: int | None = 12) -> None:
         for label in rank_classes(model)[:limit]
     ]
     console.say()
-    console.table(rows, ["class", "rows", "share"], "lrr")
+    console.table(rows, ["tag" if model.settings.tags else "class", "rows", "share"], "lrr")
     console.say_more(len(counts) - len(rows), "'deciban inspect --all'")
     if guessed := model.summary().get("guessed_rows"):
         console.paragraph(f"Apart from these, it has guessed counts that weigh {plural(guessed, 'row')}.")

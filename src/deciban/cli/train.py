@@ -7,23 +7,25 @@ from collections.abc import Sequence
 import click
 
 from deciban import store
-from deciban.cli import console, data, manual, options, pile, similar_classes, summary
+from deciban.cli import console, data, manual, options, pile, similar_classes, summary, tags
 from deciban.cli.console import Styled
 from deciban.cli.progress import Progress
 from deciban.display import percent, plural
 from deciban.model import Budget, Model, Trainer
 from deciban.readers.options import Options
 from deciban.schema.settings import Settings
+from deciban.tagging.model import TagModel, make_model
 
 
 @manual.verb(
     "train",
     "tickets.csv --label label -o tickets.model",
     "loans.csv --label repaid --id loan --likelihood age=gaussian -o loans.model",
+    "articles.csv --tags topics --tag-separator , -o topics.model",
     "- --label label --max-memory 2GB -o big.model < big.csv",
 )
 @options.data_argument
-@options.label_option
+@options.label_or_tags_options
 @options.output_model_options
 @click.option(
     "--id", "id_column", metavar="COLUMN", help="A column that names each row, for later corrections."
@@ -43,6 +45,7 @@ from deciban.schema.settings import Settings
 def command(
     paths: Sequence[str],
     label: str | None,
+    tags_column: str | None,
     output: str,
     force: bool,
     id_column: str | None,
@@ -59,10 +62,11 @@ def command(
     categories, numbers and dates are told apart for you. The data is read once and may be larger than memory.
     """
     stamp = store.check_target(output, force)
+    label, settings = data.choose_labels(label, tags_column, settings, reading)
     source, settings = data.open_for_training(
         paths, reading, label, settings, [id_column] if id_column else []
     )
-    model = Model(settings)
+    model = make_model(settings)
     trainer = model.trainer(Budget(max_memory, owns_process=True))
     trainer.samples_all = True
     source.limit_chunks(trainer.budget.for_chunk)
@@ -77,7 +81,11 @@ def command(
 
     console.notes(learnt.notes)
     similar_classes.point_out(output, model.class_rows)
-    if as_json:
+    if isinstance(model, TagModel):
+        tags.show_training(
+            model, trainer, [*source.notes, *learnt.notes], data.name_of(paths), output, as_json
+        )
+    elif as_json:
         facts = {
             "rows_read": trainer.rows_read,
             "unlabelled": trainer.unlabelled,

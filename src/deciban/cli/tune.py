@@ -34,7 +34,7 @@ def command(
         with Progress("Fitting weights"), file.updating() as model:
             model.retune(trainer)
     rows = trainer.rows_read
-    if model.settings.fits_weights:
+    if not model.settings.plain and model.settings.fixed is None:
         what = f"Refitted the weights on {plural(rows, 'row')}."
     else:
         what = "This model has no weights to fit, so nothing changed."

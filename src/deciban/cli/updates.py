@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from deciban.cli import data, inline, options
+from deciban.errors import InputError
 from deciban.model import Model, Trainer
 from deciban.readers.options import Options
 from deciban.store import ModelFile
@@ -34,21 +35,48 @@ class Update:
     label: str | None
     texts: Sequence[str] = ()
     cells: dict[str, str] = field(default_factory=dict)
-    as_class: str | None = None
+    as_classes: Sequence[str] = ()
     row_id: str | None = None
+    tags_column: str | None = None
+    no_tags: bool = False
 
     def __post_init__(self) -> None:
         inline.check_given(self.paths, self.texts, self.cells)
-        if not self.paths and self.as_class is None:
-            raise click.UsageError("--text and --set need --as CLASS.")
-        if self.as_class is not None and self.label is not None:
-            raise click.UsageError("Give either --as or --label, not both.")
+        if not self.paths and not self.has_label:
+            raise click.UsageError("--text and --set need --as CLASS, or for a row without tags --no-tags.")
+        given = {
+            "--as": self.as_classes,
+            "--no-tags": self.no_tags,
+            "--label": self.label,
+            "--tags": self.tags_column,
+        }
+        if len(both := [name for name, value in given.items() if value]) > 1:
+            raise click.UsageError(f"Give either {both[0]} or {both[1]}, not both.")
+
+    @property
+    def has_label(self) -> bool:
+        """Whether the options themselves give every row its class, or its tags."""
+        return bool(self.as_classes or self.no_tags)
+
+    def parse_label(self, model: Model) -> Any:
+        """That class, or that list of tags."""
+        if not model.settings.tags:
+            if len(self.as_classes) != 1:
+                raise click.UsageError("This model has one label a row, so give one --as CLASS.")
+            return model.parse_label(self.as_classes[0])
+        separator = model.settings.tag_separator
+        names = [
+            name.strip()
+            for given in self.as_classes
+            for name in (given.split(separator) if separator else [given])
+        ]
+        return [model.parse_label(name) for name in names if name]
 
     def read_inline(self, model: Model, learning: bool = False) -> LabelledRows:
         rows = inline.make_rows(model, self.texts, self.cells, learning)
         if self.row_id is not None and len(rows) > 1:
             raise click.UsageError("--id names one row, so give one --text.")
-        return rows, [model.parse_label(str(self.as_class))] * len(rows), self.row_id and [self.row_id]
+        return rows, [self.parse_label(model)] * len(rows), self.row_id and [self.row_id]
 
 
 update_options = options.bundle(
@@ -58,12 +86,17 @@ update_options = options.bundle(
     inline.row_options,
     click.option(
         "--as",
-        "as_class",
+        "as_classes",
+        multiple=True,
         type=options.NAME,
         metavar="CLASS",
-        help="The class of the typed row, or of every row in DATA.",
+        help="The class of the typed row, or of every row in DATA. For a model of tags, repeat it for each.",
     ),
-    options.stored_label_option,
+    click.option("--no-tags", is_flag=True, help="In place of --as, for rows that have no tags."),
+    click.option(
+        "--label", metavar="COLUMN", help="The column of classes, if it is not the one used in training."
+    ),
+    click.option("--tags", "tags_column", metavar="COLUMN", help="The same for a model of tags."),
     click.option(
         "--id",
         "row_id",
@@ -94,8 +127,12 @@ class Files:
     def __init__(self, model: Model, update: Update, reading: Options, learning: bool = False) -> None:
         from deciban.readers.source import Source
 
-        kinds, known_id, as_class = model.kinds(), model.settings.id_column, update.as_class
-        self._model, self._as_class = model, as_class
+        if update.tags_column and not model.settings.tags:
+            raise InputError(
+                "--tags: this model has one label a row. Use --label, or train a new model with --tags."
+            )
+        kinds, known_id, column = model.kinds(), model.settings.id_column, update.label or update.tags_column
+        self._model, self._update = model, update
         self._features = [name for name, kind in kinds.items() if kind != "identifier"]
         # Plain lines and folders name no column, so the reader must be told that the model's is the only one.
         is_text = list(kinds.values()) == ["text"]
@@ -106,13 +143,13 @@ class Files:
         self.source = Source(
             update.paths,
             reading,
-            label=None if as_class else update.label or model.settings.label_column or True,
+            label=None if update.has_label else column or model.settings.label_column or True,
             schema=model.schema,
             purpose="learn" if learning else "forget",
             strings=[self.id_column] if self.id_column else [],
             optional_strings=[known_id] if known_id and not self.id_column else [],
             ignore=model.schema.skipped,
-            only_known=is_text and (as_class is not None or all(map(os.path.isdir, update.paths))),
+            only_known=is_text and (update.has_label or all(map(os.path.isdir, update.paths))),
         )
         if not self.id_column and known_id and data.find_column(known_id, self.source.columns):
             self.id_column = known_id
@@ -143,11 +180,12 @@ class Files:
         """The model skips the columns that it knows to be no evidence. Those that only the command knows go here."""
         others = [name for name in chunk.table.column_names if name not in self._features]
         left_out = {name for name in others if name == self.id_column}
-        if {"predicted", "probability"} <= {name.rstrip("_0123456789") for name in chunk.raw.column_names}:
+        added = {"predicted", "status" if self._model.settings.tags else "probability"}
+        if added <= {name.rstrip("_0123456789") for name in chunk.raw.column_names}:
             left_out.update(filter(_ADDED_BY_PREDICT.fullmatch, others))
-        if self._as_class is None:
+        if not self._update.has_label:
             labels = data.parse_labels(self._model, chunk)
         else:
-            labels = [self._model.parse_label(self._as_class)] * len(chunk)
+            labels = [self._update.parse_label(self._model)] * len(chunk)
             left_out.update(name for name in others if name.casefold() in ("label", "class"))
         return chunk.table.drop_columns(list(left_out)), labels, data.get_ids(chunk, self.id_column)

@@ -15,9 +15,11 @@ from deciban.evaluation.metrics import Metrics, RunningMetrics, probability_of
 from deciban.evaluation.overlap import Overlap
 from deciban.evaluation.ranking import Floats, Ints, Ranking, Rankings
 from deciban.evaluation.rows import UNLABELLED, LabelIndex, model_of, one_row, size_of, split_batches
+from deciban.evaluation.tags import TagEvaluation, TagEvaluator
 from deciban.evaluation.thresholds import Thresholds, find_thresholds
 from deciban.model import Model
 from deciban.scoring.decisions import OK, STATUSES, UNFAMILIAR
+from deciban.tagging.model import TagModel
 from deciban.writers.jsontext import key_of
 
 #: Classes that the model lacks are told apart up to this many.
@@ -76,11 +78,7 @@ class Evaluation:
         notes = []
         if self.unknown_classes:
             notes.append(f"{describe_unknown(self.unknown_classes, self.model)} Such rows count as errors.")
-        if self.overlap.notable:
-            notes.append(
-                f"About {self.overlap.share:.0%} of these rows look like the model's own training rows or near copies, "
-                "so the figures flatter it. Judge it on rows that it has not learnt."
-            )
+        notes += self.overlap.list_notes()
         if self.unlabelled:
             notes.append(f"Skipped {plural(self.unlabelled, 'row')} with no label.")
         if undefined := self.statuses["undefined"]:
@@ -208,8 +206,18 @@ class Evaluator:
         )
 
 
-def evaluate(classifier: Any, X: Any, y: Any, threshold: Any = None, costs: Any = None) -> Evaluation:
-    """Score a fitted Classifier on labelled rows. `threshold` and `costs` are as for `decide`."""
-    evaluator = Evaluator(model_of(classifier), threshold, costs)
+def make_evaluator(
+    model: Model, threshold: Any = None, costs: Any = None, mistakes: int = 10
+) -> Evaluator | TagEvaluator:
+    if isinstance(model, TagModel):
+        return TagEvaluator(model, threshold, costs, mistakes)
+    return Evaluator(model, threshold, costs, mistakes)
+
+
+def evaluate(
+    classifier: Any, X: Any, y: Any, threshold: Any = None, costs: Any = None
+) -> Evaluation | TagEvaluation:
+    """Score a fitted Classifier or Tagger on labelled rows. `threshold` and `costs` are as for `decide`."""
+    evaluator = make_evaluator(model_of(classifier), threshold, costs)
     evaluator.add(X, y)
     return evaluator.result()

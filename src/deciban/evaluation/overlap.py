@@ -42,6 +42,14 @@ class Overlap:
     def total(self) -> bool:
         return self._beyond_chance(self.share) >= ALL
 
+    def list_notes(self) -> list[str]:
+        if not self.notable:
+            return []
+        return [
+            f"About {self.share:.0%} of these rows look like the model's own training rows or near copies, "
+            "so the figures flatter it. Judge it on rows that it has not learnt."
+        ]
+
     def _beyond_chance(self, share: float | None) -> float:
         """`share`, less the rows that would equal a training row by chance. 0 if the excess could be noise."""
         if share is None or share - self._by_chance < 3 * np.sqrt(self._variance()) + 0.05:

@@ -10,6 +10,7 @@ from typing import Any
 from deciban.display import percent, plural
 from deciban.evaluation.evaluator import Evaluation
 from deciban.evaluation.metrics import Metrics
+from deciban.evaluation.tags import TagEvaluation
 from deciban.evaluation.thresholds import Thresholds
 from deciban.scoring.explanation import Explanation
 
@@ -83,6 +84,14 @@ def precision_sentence(thresholds: Thresholds) -> str:
         f"For a precision of {wanted}, these thresholds keep {percent(thresholds.coverage)} of the rows, "
         f"and {percent(thresholds.precision)} of those are right."
     )
+
+
+def tag_table(result: TagEvaluation) -> tuple[list[str], list[list[str]]]:
+    rows = [
+        [str(tag), f"{s.rows:,}", *map(decimal, (s.cutoff, s.precision, s.recall, s.f1, s.average_precision))]
+        for tag, s in result.rank_tags()
+    ]
+    return ["Tag", "Rows", "Cut-off", "Precision", "Recall", "F1", "AP"], rows
 
 
 def threshold_table(thresholds: Thresholds) -> tuple[list[str], list[list[str]]]:

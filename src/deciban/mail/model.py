@@ -84,7 +84,9 @@ def describe_path(path: str) -> str:
 
 def require_filter(model: Model, path: str) -> None:
     """Raise unless `model` is one of spam and ham in mail."""
-    if not (set(model.classes) <= {HAM, SPAM} and set(model.kinds()) <= set(MAIL_KINDS)):
+    if model.settings.tags or not (
+        set(model.classes) <= {HAM, SPAM} and set(model.kinds()) <= set(MAIL_KINDS)
+    ):
         raise InputError(
             f"{describe_path(path)} is a model, but not one of '{SPAM}' and '{HAM}' in mail. "
             "Name another file with --model; 'deciban mail learn' creates it."

@@ -28,6 +28,8 @@ class Request:
     text_column: str | None = None
     #: The name of the label column, True for the format's own, or None if no label is wanted.
     label: str | bool | None = None
+    #: Whether a row may have any number of labels.
+    tags: bool = False
     notes: Notes = field(default_factory=Notes)
     bytes_read: int = 0
     #: How much of a file to parse at a time, if less than usual.

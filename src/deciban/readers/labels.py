@@ -39,19 +39,19 @@ def find_column(asked: str | bool | None, columns: tuple[str, ...]) -> str | Non
     return next((name for label in wanted for name in names.match([label], columns)), None)
 
 
-def unnest(row: dict[str, Any], asked: str | bool, place: str, prefix: str = "") -> None:
-    """Replace a JSON row's label by its class, wherever in the row it is."""
-    if column := find_column(asked, tuple([prefix + key for key in row])):
+def unnest(row: dict[str, Any], request: Request, place: str, prefix: str = "") -> None:
+    """Replace a JSON row's label by its class or its tags, wherever in the row it is."""
+    if column := find_column(asked := request.label, tuple([prefix + key for key in row])):
         key = column.removeprefix(prefix)
-        row[key] = class_in(row[key], column, place)
+        row[key] = class_in(row[key], column, place, request.tags)
     elif isinstance(asked, str) and "." in asked:
         for key, value in row.items():
             if type(value) is dict:
-                unnest(value, asked, place, f"{prefix}{key}.")
+                unnest(value, request, place, f"{prefix}{key}.")
 
 
-def class_in(label: Any, column: str, place: str) -> Any:
-    """The class that a label stands for: "bug" for ["bug"], and for {"bug": 1, "idea": 0}."""
+def class_in(label: Any, column: str, place: str, as_tags: bool = False) -> Any:
+    """The class that a label stands for: "bug" for ["bug"], and for {"bug": 1, "idea": 0}. Or all of them, as tags."""
     if isinstance(label, dict):
         found = _chosen_keys(label, column, place)
     elif isinstance(label, list):
@@ -62,6 +62,8 @@ def class_in(label: Any, column: str, place: str) -> Any:
         found = list(dict.fromkeys(item for item in label if item is not None))
     else:
         return label
+    if as_tags:
+        return [cells.spell(tag) for tag in found]
     if len(found) > 1:
         raise several_labels(place, found)
     return found[0] if found else None
@@ -69,7 +71,7 @@ def class_in(label: Any, column: str, place: str) -> Any:
 
 def _chosen_keys(label: dict[Any, Any], column: str, place: str) -> list[Any]:
     if list(label) == ["choices"] and isinstance(label["choices"], list):  # As Label Studio writes several.
-        return [class_in(label["choices"], column, place)]
+        return list(dict.fromkeys(class_in([choice], column, place) for choice in label["choices"]))
     # A lone key with 0 is a field, such as {"id": 0}: there is no other class for the row to have.
     if list(label.values()) != [0] and all(value in (0, 1, None) for value in label.values()):
         return [key for key, value in label.items() if value]
@@ -81,14 +83,19 @@ def _chosen_keys(label: dict[Any, Any], column: str, place: str) -> list[Any]:
 
 def several_labels(place: str, found: Sequence[Any]) -> InputError:
     return InputError(
-        f"{place}: this row has {len(found)} labels ({listed(found, 4)}), but one label a row is needed, "
-        "and --tags is not available in this version. Keep one label, or repeat the row for each."
+        f"{place}: this row has {len(found)} labels ({listed(found, 4)}), but one label a row is needed. "
+        "To learn any number, train with --tags in place of --label."
     )
 
 
 def clean_labels(block: Block, column: str | None, request: Request) -> Block:
     """`block`, with no label where its label `column` has only a mark, and without rows that are not data."""
-    if column is None or not len(block) or (position := block.table.schema.get_field_index(column)) < 0:
+    if (
+        column is None
+        or request.tags
+        or not len(block)
+        or (position := block.table.schema.get_field_index(column)) < 0
+    ):
         return block
     labels = block.table.column(position)
     if block.origin.no_label is None and pa.types.is_integer(labels.type) and not labels.null_count:

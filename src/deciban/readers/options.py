@@ -36,6 +36,8 @@ class Options:
     #: Further marks for a missing cell.
     missing: tuple[str, ...] = ()
     format: str | None = None
+    #: What stands between the tags in a cell.
+    tag_separator: str | None = None
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -57,6 +59,12 @@ class Options:
                     f"--separator must be one ASCII character, 'tab' or 'space', not {separator!r}."
                 )
             object.__setattr__(self, "separator", separator)
+        if self.tag_separator is not None:
+            if not isinstance(self.tag_separator, str) or not self.tag_separator:
+                raise InputError(
+                    f"--tag-separator must be a character such as ',', not {self.tag_separator!r}."
+                )
+            object.__setattr__(self, "tag_separator", _SEPARATORS.get(self.tag_separator, self.tag_separator))
         if self.skip is not None and (not isinstance(self.skip, int) or self.skip < 0):
             raise InputError(f"--skip must be a number of lines, not {self.skip!r}.")
         marks = (self.missing,) if isinstance(self.missing, str) else self.missing or ()

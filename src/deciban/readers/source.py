@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from deciban.data.inputs import SPECS_KEY
 from deciban.display import quoted
 from deciban.errors import InputError, InputTypeError
-from deciban.readers import cells, detection, folders, limits, partitions
+from deciban.readers import cells, detection, folders, limits, partitions, tags
 from deciban.readers.alignment import Alignment
 from deciban.readers.blocks import Block, FileInfo, Request
 from deciban.readers.columns import ROLES, ColumnReader, Scene
@@ -30,6 +30,7 @@ from deciban.readers.streams import STANDARD_INPUT, Stream, unreadable
 from deciban.schema import words
 from deciban.schema.distinct import trimmed
 from deciban.schema.matching import Schema
+from deciban.schema.notes import Notes
 from deciban.schema.spec import ColumnSpec, Seen
 
 Path = str | os.PathLike[str]
@@ -55,7 +56,7 @@ class Places:
 class Chunk:
     #: The columns other than the label, typed. A missing cell is null.
     table: pa.Table
-    #: Strings, null where a row has none; None if the input has no label column.
+    #: Strings, null where a row has none; None if the input has no label column. Tags are lists of strings.
     labels: pa.Array | None
     #: Every column of the input, as written.
     raw: pa.Table
@@ -69,7 +70,8 @@ class Chunk:
 class Source:
     """The rows of `paths`, read in one pass and in bounded memory. "-" is standard input.
 
-    `label` is the name of the label column, or True for the format's own.
+    `label` is the name of the label column, or True for the format's own. If the `schema` is that of a model of
+    tags, or with `as_tags`, the column holds any number of labels a row.
     Columns that a model's `schema` uses are read as it reads them for a `purpose`: "learn", "forget" or "score".
     To "watch" for drift, a cell is read as what it is, whatever its column has held.
     They must be present, as must those in `kinds` and `strings`. With `only_known`, others are left out.
@@ -89,12 +91,18 @@ class Source:
         ignore: Iterable[str] = (),
         optional_strings: Iterable[str] = (),
         only_known: bool = False,
+        as_tags: bool = False,
     ) -> None:
         self.paths = _check_paths(paths)
         self.options = options or Options()
         self.rereadable = all(map(_is_stored, self.paths))
         self._asked_label, self._only_known = label, only_known
         self._schema, self._purpose = schema or Schema(), purpose
+        self.has_tags = as_tags or self._schema.settings.tags
+        if self.options.tag_separator and label and not self.has_tags:
+            raise InputError(
+                "--tag-separator splits cells into tags, so it needs --tags, or a model of tags."
+            )
         self._specs = self._schema.list_input_specs()
         self._specs |= {name: ColumnSpec(name, ROLES[kind]) for name, kind in (kinds or {}).items()}
         #: The kind of each column that must be there.
@@ -166,6 +174,7 @@ class Source:
             expected=(*([label] if isinstance(label, str) else []), *needed),
             text_column=next(iter(kinds)) if lone else None,
             label=label,
+            tags=self.has_tags,
         )
         optional = [
             *self._optional_strings,
@@ -175,6 +184,7 @@ class Source:
         self._alignment = Alignment(label, needed, optional, not self._only_known)
         self._columns: dict[str, ColumnReader] = {}
         self._left_out: dict[str, bool] = {}
+        self._is_begun = False
         self._blocks = self._read_aligned(self._request, self._alignment)
 
     def _pipe(self, path: str) -> Stream:
@@ -261,14 +271,23 @@ class Source:
         for name, column in pending.items():
             self._column(name).scan(column, scene)
         typed |= {name: self._columns[name].convert(scene) for name in pending}
-        labels = None
-        if alignment.label is not None:
-            labels = words.cleaned(cells.spell_column(written[alignment.label]), self.options.missing)[0]
+        labels = None if alignment.label is None else self._read_labels(alignment.label, written)
         raw = pa.table(written)
         specs = json.dumps({name: self._columns[name].spec.to_json() for name in pending})
         return Chunk(
             pa.table(typed, metadata={SPECS_KEY: specs}) if typed else raw.select([]), labels, raw, place
         )
+
+    def _read_labels(self, name: str, written: Mapping[str, pa.Array]) -> pa.Array:
+        # What the labels look like is pointed out once, for the first chunk.
+        notes, self._is_begun = Notes() if self._is_begun else self._request.notes, True
+        if self.has_tags and self._asked_label:
+            separator = self.options.tag_separator or self._schema.settings.tag_separator
+            return tags.split_tags(written[name], separator, self.options.missing, notes)
+        labels = words.cleaned(cells.spell_column(written[name]), self.options.missing)[0]
+        if self._purpose == "learn":
+            tags.point_out_several(labels, name, notes)
+        return labels
 
     def _is_id(self, name: str) -> bool:
         return name in self._specs and self._specs[name].role == "id"

@@ -21,6 +21,10 @@ _KINDS = ("text", "category", "number", "date")
 
 
 @overload
+def read(
+    path: Path | Iterable[Path], *, tags: str | int, **options: Any
+) -> tuple[pa.Table, list[list[str]]]: ...
+@overload
 def read(path: Path | Iterable[Path], label: None = None, **options: Any) -> pa.Table: ...
 @overload
 def read(path: Path | Iterable[Path], label: str | int, **options: Any) -> tuple[pa.Table, NDArray[Any]]: ...
@@ -28,10 +32,11 @@ def read(
     path: Path | Iterable[Path],
     label: str | int | None = None,
     *,
+    tags: str | int | None = None,
     model: Any = None,
     kinds: Mapping[str, str] | None = None,
     **options: Any,
-) -> pa.Table | tuple[pa.Table, NDArray[Any]]:
+) -> pa.Table | tuple[pa.Table, Any]:
     """Read a file, a folder or a list of them as the command line does.
 
     Parameters
@@ -40,14 +45,16 @@ def read(
         Any format that the commands read. "-" is standard input.
     label : str or int, default=None
         The column of classes.
-    model : Classifier, default=None
+    tags : str or int, default=None
+        In place of `label`, a column with any number of labels a row. Each row then gets a list of strings.
+    model : Classifier or Tagger, default=None
         Read the cells as this model does, with the decimal marks, date orders and marks for missing of its
         training data. The columns that it uses must be there, and get its names for them.
     kinds : dict, default=None
         Fixes columns as "text", "category", "number" or "date".
     **options
         The command line's: `encoding`, `sheet`, `header`, `separator`, `quotes`, `skip`, `decimal`, `dates`,
-        `missing` and `format`. Whatever is skipped or assumed is told in a `DataWarning`.
+        `missing`, `format` and `tag_separator`. Whatever is skipped or assumed is told in a `DataWarning`.
 
     Returns
     -------
@@ -72,9 +79,18 @@ def read(
     if model is not None and not hasattr(model, "model_"):
         raise InputTypeError(f"model must be a fitted Classifier; got {quoted(model)}.")
     schema = None if model is None else model.model_.schema
+    if label is not None and tags is not None:
+        raise InputError("Give either label or tags, not both.")
+    label = label if tags is None else tags
     label_name = label if label is None or label is True else str(label)
     source = Source(
-        path, Options(**options), label_name, kinds, schema=schema, ignore=schema.skipped if schema else ()
+        path,
+        Options(**options),
+        label_name,
+        kinds,
+        schema=schema,
+        ignore=schema.skipped if schema else (),
+        as_tags=tags is not None,
     )
     tables, labels, written = [], [], []
     for chunk in source:
@@ -87,6 +103,8 @@ def read(
     table = cells.stack_tables(tables).replace_schema_metadata(tables[-1].schema.metadata)
     if label is None:
         return table
+    if source.has_tags:
+        return table, [own for part in labels for own in part.to_pylist()]
     own = cells.stack_tables(written).column(0)
     if not (pa.types.is_integer(own.type) or pa.types.is_boolean(own.type)):
         return table, pa.chunked_array(labels, pa.string()).to_numpy()

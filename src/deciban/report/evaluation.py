@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from deciban.display import percent, plural
 from deciban.evaluation.evaluator import Evaluation
+from deciban.evaluation.tags import TagEvaluation
 from deciban.evaluation.thresholds import Thresholds
 from deciban.evaluation.wording import (
     decimal,
@@ -12,17 +13,23 @@ from deciban.evaluation.wording import (
 from deciban.report.classes import show_classes
 from deciban.report.decisions import show_decisions
 from deciban.report.features import name_labels, show_features
-from deciban.report.markup import Markup, grid, named, page, tag
+from deciban.report.markup import Markup, named, page, show_figures, tag
 from deciban.report.mistakes import show_mistakes
 from deciban.report.pairs import show_pairs
 from deciban.report.probabilities import show_probabilities
+from deciban.report.tags import report_tags
 from deciban.version import __version__
 
 
 def report(
-    result: Evaluation, title: str = "Model", data: str = "", thresholds: Thresholds | None = None
+    result: Evaluation | TagEvaluation,
+    title: str = "Model",
+    data: str = "",
+    thresholds: Thresholds | None = None,
 ) -> str:
     """The page for `result`. `title` names the model, and `data` the rows that it was scored on."""
+    if isinstance(result, TagEvaluation):
+        return report_tags(result, title, data)
     model = result.model
     mode = "Plain" if model.settings.plain else "Default"
     mode += " mode" if model.calibration is None else f" mode, calibrated ({model.calibration.method})"
@@ -60,8 +67,4 @@ def _show_figures(result: Evaluation) -> Markup:
         ("Brier score", decimal(metrics.brier), "Squared error of the probabilities"),
         ("ECE", decimal(metrics.ece), "Gap from confidence to accuracy"),
     ]
-    cards = (
-        tag("section", tag("h2", name), tag("b", value), tag("p", text), class_="card")
-        for name, value, text in figures
-    )
-    return grid("figures", cards)
+    return show_figures(figures)

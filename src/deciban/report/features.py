@@ -59,8 +59,7 @@ def _make_feature_card(model: Model, label: Any, features: Sequence[Feature], wi
     return card(title, tag("table", tag("thead", head), tag("tbody", *lines), style=f"--hue:{colour}"))
 
 
-def show_features(result: Evaluation) -> list[Markup]:
-    model = result.model
+def list_feature_cards(model: Model) -> list[Markup]:
     rows = model.class_rows
     featured = sorted(model.classes, key=lambda label: -rows[label])[:MOST_FEATURED]
     kinds = {name: kind for name, kind in model.kinds().items() if kind != "identifier"}
@@ -69,22 +68,28 @@ def show_features(result: Evaluation) -> list[Markup]:
         for label, features in model.telling(CANDIDATES, classes=featured).items()
         if (ranked := _rank_features(model, label, features))
     ]
+    one, many = ("tag", "tags") if model.settings.tags else ("class", "classes")
+    which = f", for the {MOST_FEATURED} largest {many}" if len(rows) > MOST_FEATURED else ""
+    lead = (
+        f"The words and values that decide most{which}. Each has the share of the {one}'s training rows that hold "
+        "it, and its factor on the odds before weighting."
+    )
+    return [tag("p", lead), grid("features", cards)] if cards else []
+
+
+def show_features(result: Evaluation) -> list[Markup]:
+    model, kinds = result.model, result.model.kinds()
     # Columns that are read together as counts have no weight or distribution of their own.
     weights = model.column_weights()
     numbers = sorted(
         (name for name in weights if kinds.get(name) == "number"), key=lambda name: -weights[name]
     )
     # Of many classes, the same six as in the chart of precision, so that each keeps its colour.
-    shown = plot.spread_classes(result) if len(rows) > len(plot.COLOURS) else ()
+    shown = plot.spread_classes(result) if len(model.classes) > len(plot.COLOURS) else ()
     charts = [
         chart(name, "Likelihood of each value, by class.", plot.likelihoods(model, name, classes=shown))
         for name in numbers[:6]
     ]
-    which = f", for the {MOST_FEATURED} largest classes" if len(rows) > MOST_FEATURED else ""
-    lead = (
-        f"The words and values that decide most{which}. Each has the share of the class's training rows that hold "
-        "it, and its factor on the odds before weighting."
-    )
-    parts = [tag("p", lead), grid("features", cards)] if cards else []
+    parts = list_feature_cards(model)
     parts += [grid("charts", charts)] if charts else []
     return [tag("h2", "What has it learnt?"), *parts] if parts else []

@@ -48,6 +48,15 @@ def grid(kind: str, cards: Iterable[Markup]) -> Markup:
     return tag("div", *cards, class_=f"grid {kind}")
 
 
+def show_figures(figures: Iterable[Sequence[Any]]) -> Markup:
+    """Each has a name, a value and a remark."""
+    cards = (
+        tag("section", tag("h2", name), tag("b", value), tag("p", text), class_="card")
+        for name, value, text in figures
+    )
+    return grid("figures", cards)
+
+
 def verdict(answer: str, reasons: str) -> Markup:
     return tag("p", tag("strong", answer), " ", reasons, class_="verdict")
 

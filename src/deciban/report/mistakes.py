@@ -42,7 +42,7 @@ def _show_mistake(result: Evaluation, mistake: Mistake) -> Markup:
         f" at {percent(mistake.probability)}, but labelled ",
         tag("b", named(mistake.label), class_="against"),
     )
-    row = _show_row(mistake.row, explained.parts, result.model.kinds())
+    row = show_row(mistake.row, explained.parts, result.model.kinds())
     # A report is passed on, and the folders in a path say who made it.
     place = tag("p", tag("bdi", os.path.basename(mistake.place)), *_describe_familiarity(explained))
     left = tag("div", heading, place, *row, *_show_combinations(explained))
@@ -68,7 +68,7 @@ def _describe_familiarity(explained: Explanation) -> list[str]:
     return [" · ", tag("strong", "Unfamiliar"), *([". What stands out: ", *names] if names else [])]
 
 
-def _show_row(row: Any, parts: Sequence[Part], kinds: Mapping[str, str]) -> list[Markup]:
+def show_row(row: Any, parts: Sequence[Part], kinds: Mapping[str, str]) -> list[Markup]:
     """The row's texts with each word tinted by its evidence, and then its other cells."""
     cells = row if isinstance(row, Mapping) else dict.fromkeys(kinds, row)
     texts = {c: cells[c] for c, kind in kinds.items() if kind == "text" and isinstance(cells.get(c), str)}

@@ -101,6 +101,8 @@ class Settings:
     format_1: bool = False
     #: Whether a row has any number of labels. Such a model fits weights of its own: see `deciban.tagging`.
     tags: bool = False
+    #: What stood between the tags in the cells of the training files.
+    tag_separator: str | None = None
     half_life: float | None = None
     time: str | None = None
     class_weight: Mapping[Label, float] | str | None = None
@@ -148,7 +150,9 @@ class Settings:
             put("encoder_checksum", None)
         else:
             put("encoder", _name_encoder(self))
-        if not all(isinstance(name, str | None) for name in (self.label_column, self.id_column)):
+        if not all(
+            isinstance(name, str | None) for name in (self.label_column, self.id_column, self.tag_separator)
+        ):
             raise InputError("The name of a column must be a string.")
         if self.fixed is not None:
             put("fixed", {str(column): float(weight) for column, weight in self.fixed.items()})

@@ -37,6 +37,8 @@ class Feature(NamedTuple):
     likelihoods: Floats
     #: The log of that share over the same share among all other classes.
     log_odds: Floats
+    #: All the rows that hold it.
+    rows: float
 
 
 class Distribution(NamedTuple):
@@ -62,7 +64,7 @@ def _named_counts(model: Predicting, only: str | None = None) -> Iterator[tuple[
             )
 
 
-def _shares(own: Floats, everyone: Floats, rows: Floats, all_rows: float) -> tuple[Floats, Floats]:
+def smooth_shares(own: Floats, everyone: Floats, rows: Floats, all_rows: float) -> tuple[Floats, Floats]:
     """The smoothed share of rows that hold a feature, in a class and outside it."""
     usual = (everyone + 0.5) / (all_rows + 1)
     pull = 1 / np.maximum(usual, 1 / np.maximum(np.minimum(rows, all_rows - rows), 1))
@@ -72,14 +74,14 @@ def _shares(own: Floats, everyone: Floats, rows: Floats, all_rows: float) -> tup
 def _features(model: Predicting, column: str, counts: Counts, keys: Keys) -> list[Feature]:
     table, tally = counts.whole(), model.tally
     own = table.dense(keys, len(tally.labels))[:, tally.order]
-    inside, outside = _shares(
+    inside, outside = smooth_shares(
         own, own.sum(axis=1, keepdims=True), tally.class_rows[tally.order], tally.class_rows.sum()
     )
     assert table.names is not None
     names = [table.names.of(key) for key in keys]
     odds = np.log(inside / outside)
     return [
-        Feature(column, name, own[at], inside[at], odds[at])
+        Feature(column, name, own[at], inside[at], odds[at], float(own[at].sum()))
         for at, name in enumerate(names)
         if name is not None
     ]
@@ -219,7 +221,9 @@ class Inspecting(Predicting):
         for name, counts in _named_counts(self, column):
             table = counts.whole()
             own, rows = table.values[:, 0], tally.class_rows[table.classes]
-            inside, outside = _shares(own, table.by_cell(table.by_feature(own)), rows, tally.class_rows.sum())
+            inside, outside = smooth_shares(
+                own, table.by_cell(table.by_feature(own)), rows, tally.class_rows.sum()
+            )
             worth = np.log(inside / outside) * np.sqrt(own / rows)
             cells = np.flatnonzero(
                 (worth > 0)

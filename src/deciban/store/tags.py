@@ -52,7 +52,7 @@ def restore_tags(model: TagModel, header: Mapping[str, Any], arrays: Arrays) -> 
     losses = Losses(arrays["points"], arrays["gradients"], curvatures)
     model.tag_weights = TagWeights(labels, channels, arrays["shared"], losses, arrays["outcomes"])
     if header["form"] is not None:
-        kind, columns, separator = header["form"]
-        if kind not in FORMS or not isinstance(separator, str | None):
+        kind, columns = header["form"]
+        if kind not in FORMS:
             raise ValueError("the form of the tags")
-        model.form = Form(kind, tuple(map(as_label, columns)), separator)
+        model.form = Form(kind, tuple(map(as_label, columns)))

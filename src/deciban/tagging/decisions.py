@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
 
 from deciban.data.arrays import Floats, Mask, Positions
 from deciban.data.batch import Batch
+from deciban.data.conversion import spelled
 from deciban.data.labels import Label
 from deciban.display import listed, quoted
 from deciban.errors import InputError
@@ -60,10 +62,22 @@ class TagDecisions(Sequence[TagDecision]):
 
     classes: Sequence[Label]
     probabilities: Floats
-    chosen: Mask
+    cutoffs: Floats
     known: Mask
     #: The places of each row's likeliest tags, as [rows, top].
     top: Positions | None = None
+    #: What stands between the tags in a cell of the model's files.
+    separator: str | None = None
+    familiarity = None
+
+    @property
+    def best(self) -> Positions:
+        """The place of each row's likeliest tag, which the row need not get."""
+        return self.probabilities.argmax(axis=1)
+
+    @cached_property
+    def chosen(self) -> Mask:
+        return self.probabilities > self.cutoffs
 
     @property
     def statuses(self) -> Positions:
@@ -78,6 +92,11 @@ class TagDecisions(Sequence[TagDecision]):
         for row, tag in zip(at[order].tolist(), tags[order].tolist(), strict=True):
             found[row].append(self.classes[tag])
         return found
+
+    def write_labels(self) -> list[str] | list[list[Label]]:
+        """Each row's tags as the model reads them from a file: with its separator, or else as a list."""
+        found = self.list_labels()
+        return [self.separator.join(map(spelled, tags)) for tags in found] if self.separator else found
 
     def __len__(self) -> int:
         return len(self.known)
@@ -116,7 +135,8 @@ def decide(scorer: TagScorer, batch: Batch, threshold: Threshold, top: int | Non
         cutoffs[:] = probability(threshold, "threshold")
     logs, known = scorer.score(batch)
     probabilities = to_probabilities(logs).take(scorer.order, axis=1)
-    return TagDecisions(tags, probabilities, probabilities > cutoffs, known, rank_top(probabilities, top))
+    best, separator = rank_top(probabilities, top), scorer.base.settings.tag_separator
+    return TagDecisions(tags, probabilities, cutoffs, known, best, separator)
 
 
 @dataclass(frozen=True, repr=False)

@@ -49,8 +49,9 @@ from deciban.tagging import vectors
 LEAST_SMOOTHING, SMOOTHING, MOST_SMOOTHING = 0.7, 0.05, 10.0
 #: A tag's share of the counts is reckoned with so many typical rows more, on each side.
 SPARE_ROWS = 0.3
-#: What a fit is drawn towards, for words and for pairs, in the order of the kernel's channels.
-GENERAL_WEIGHTS = np.array([[0.2, 1.5, 2.0, 0.6, 1.3, -1.4], [0.1, 0.2, 0.7, 0.1, 0.0, -1.2]])
+#: What a fit is drawn towards, for words and for pairs, in the order of the kernel's channels. Tags do not
+#: speak against each other until the rows show that they do.
+GENERAL_WEIGHTS = np.array([[0.2, 1.5, 2.0, 0.6, 1.3, 0.0], [0.1, 0.2, 0.7, 0.1, 0.0, 0.0]])
 _PEAK_RATIO = kernel.CHANNEL_NAMES.index("peak ratio")
 
 

@@ -37,13 +37,11 @@ class Form(NamedTuple):
     kind: str = "lists"
     #: The tag of each column of a 0/1 matrix or frame.
     columns: tuple[Label, ...] = ()
-    #: What stood between the tags in a file's cells.
-    separator: str | None = None
 
     def join(self, other: Form) -> Form:
         """A matrix may gain columns."""
         columns = tuple(dict.fromkeys(self.columns + other.columns)) if self.kind != "lists" else ()
-        return Form(self.kind, columns, self.separator or other.separator)
+        return Form(self.kind, columns)
 
 
 class TagLists(NamedTuple):
@@ -55,10 +53,11 @@ class TagLists(NamedTuple):
 
     def to_matrix(self, tags: Sequence[Label]) -> Mask:
         """As [rows, tags]. Any other tag is left out."""
-        places, grid = {tag: at for at, tag in enumerate(tags)}, np.zeros((len(self.sets), len(tags)), bool)
-        for row, own in zip(grid, self.sets, strict=True):
-            row[[places[tag] for tag in own if tag in places]] = True
-        return grid[self.which]
+        present, which = np.unique(self.which, return_inverse=True)
+        places, grid = {tag: at for at, tag in enumerate(tags)}, np.zeros((len(present), len(tags)), bool)
+        for row, number in zip(grid, present.tolist(), strict=True):
+            row[[places[tag] for tag in self.sets[number] if tag in places]] = True
+        return grid[which]
 
 
 def read_tags(y: Any, expected: Form | None = None) -> TagLists:

@@ -4,26 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from deciban.data.arrays import Floats
 from deciban.data.inputs import as_one_row
-from deciban.data.labels import Label, check_one_type
+from deciban.data.labels import check_one_type
 from deciban.display import quoted
 from deciban.errors import InputError, UnsuitedError
-from deciban.likelihoods.registry import build_schema
 from deciban.model import Budget, Learnt, Model, Trainer
-from deciban.schema.matching import Schema
 from deciban.schema.settings import Settings
 from deciban.scoring.decisions import Costs, Threshold
 from deciban.scoring.weights import FEWEST_ROWS, Weights
 from deciban.statistics.tally import Tally
 from deciban.tagging import decisions
 from deciban.tagging.decisions import TagDecisions, TagExplanation
+from deciban.tagging.inspection import TagInspecting
 from deciban.tagging.labels import ClassSets, Form, name_tag, read_tags
-from deciban.tagging.scorer import TagScorer, to_probabilities
+from deciban.tagging.scorer import to_probabilities
 from deciban.tagging.trainer import TagTrainer, expand_learnt, look_up_sets, number_sets
 from deciban.tagging.tuning import Drawn, Fitted, Tuner
 from deciban.tagging.weights import TagWeights
@@ -43,84 +42,30 @@ def suit_settings(settings: Settings) -> Settings:
     return replace(settings, tags=True, interactions=False, characters=False)
 
 
-def _refusing(what: str) -> Callable[..., NoReturn]:
-    def refuse(*_: Any, **__: Any) -> NoReturn:
-        raise UnsuitedError(f"{what} needs a model of one label a row, and this is a model of tags.")
-
-    return refuse
+def _refusing(what: str) -> Callable[..., Any]:
+    return lambda model, *_, **__: model.require_one_label(what)
 
 
-class TagModel(Model):
+class TagModel(TagInspecting):
     """Arrays are [rows, tags], with the tags in sorted order."""
 
     def __init__(self, settings: Settings, threads: int | None = -1) -> None:
         super().__init__(suit_settings(settings), threads)
-        self.tag_weights = TagWeights()
         #: None until it has been given some tags.
         self.form: Form | None = None
-        self._tag_scorer: tuple[tuple[Any, ...], TagScorer] | None = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_tag_scorer": None}
 
     # All that weighs one class against another goes through `scorer`, and so is refused.
     scorer = property(_refusing("This"))
     relabel = _refusing("Relabelling")
     drop_class = _refusing("Dropping a class")
+    heat_map = _refusing("A heat map")
     pruned = _refusing("Pruning")
     textbook = _refusing("The textbook's answer")
-
-    @property
-    def tag_scorer(self) -> TagScorer:
-        state = (self.tally, self.settings, self.weights, self.tag_weights, self.threads)
-        if (cached := self._tag_scorer) is None or cached[0] != state:
-            self._tag_scorer = cached = state, TagScorer(*state)
-        return cached[1]
-
-    # What it has learnt
-
-    @property
-    def schema(self) -> Schema:
-        return build_schema(self.counted, self.settings)
-
-    @property
-    def classes(self) -> list[Label]:
-        return sorted(map(name_tag, self.tally.labels[1:]))
-
-    @property
-    def class_rows(self) -> dict[Label, float]:
-        rows = zip(map(name_tag, self.tally.labels[1:]), self.tally.class_rows[1:].tolist(), strict=True)
-        return {tag: int(count) if count.is_integer() else count for tag, count in sorted(rows)}
-
-    @property
-    def rows(self) -> float:
-        rows = float(self.tally.class_rows[:1].sum())
-        return int(rows) if rows.is_integer() else rows
-
-    @property
-    def is_tuned(self) -> bool:
-        return self.tag_weights.fitted
-
-    @property
-    def cutoffs(self) -> dict[Label, float]:
-        labels = self.tally.labels[1:]
-        return dict(
-            sorted(zip(map(name_tag, labels), self.tag_weights.choose_cutoffs(labels).tolist(), strict=True))
-        )
-
-    @property
-    def expected_f1(self) -> dict[str, float] | None:
-        """The "micro" and "macro" F1 of training rows that are left out in turn."""
-        found = self.tag_weights.estimate_f1(self.tally.labels[1:])
-        return found and dict(zip(("micro", "macro"), found, strict=True))
-
-    def summary(self) -> dict[str, Any]:
-        return {**super().summary(), "tags": True, "cutoffs": self.cutoffs, "expected_f1": self.expected_f1}
 
     def labels_of(self, ids: Any) -> list[Any]:
         sets, tags = ClassSets(), [None, *map(name_tag, self.tally.labels[1:])]
         numbers = look_up_sets([self.tally], examples.parse_ids(ids).hashes(), sets)
-        return [None if at < 0 else [tags[code] for code in sets.sets[at][1:]] for at in numbers.tolist()]
+        return [None if at < 0 else {tags[code] for code in sets.sets[at][1:]} for at in numbers.tolist()]
 
     # Answers
 
@@ -140,14 +85,14 @@ class TagModel(Model):
         min_familiarity: float | None = None,
     ) -> TagDecisions:
         if costs is not None or min_familiarity:
-            _refusing("A table of costs" if costs is not None else "Familiarity")()
+            self.require_one_label("A table of costs" if costs is not None else "Familiarity")
         scorer = self.tag_scorer
         return decisions.decide(scorer, scorer.base.batch(X), threshold, top)
 
     def explain(self, row: Any, against: Any = None, label: Any = None) -> TagExplanation:
         """Why the tag `label`, by default the likeliest, has its probability."""
         if against is not None:
-            _refusing("Comparing two classes")()
+            self.require_one_label("Comparing two classes")
         base = self.tag_scorer.base
         return decisions.explain(self.tag_scorer, base.batch(as_one_row(row, base.schema.is_tabular)), label)
 
@@ -205,13 +150,7 @@ class TagModel(Model):
             raise InputError("There is no column to learn from: the data has only tags and ignored columns.")
         learnt = self._take_rows(trainer)[0]
         self.origin = type(self.origin)(trained=True)
-        tags = len(self.tally.labels) - 1
-        if tags > max(0.8 * trainer.rows_read, FEWEST_ROWS) and not distinct_labels:
-            learnt.notes.append(
-                f"There are {tags:,} tags in {trainer.rows_read:,} rows, such as {quoted(self.classes[0])}. "
-                "Is this the right column, and is each cell split into its tags?"
-            )
-        return learnt
+        return learnt._replace(notes=learnt.notes + trainer.check_labels(distinct_labels))
 
     def _unweigh(self, learnt: row_ids.Learnt) -> None:
         """Take rows out of the weights. Each stands once for each of its classes, beginning with the total."""

@@ -11,8 +11,8 @@ import numpy as np
 from deciban.data.arrays import Codes, Keys, distinct
 from deciban.data.batch import Examples
 from deciban.data.labels import Label, check_one_type
-from deciban.display import listed
-from deciban.errors import InputError
+from deciban.display import listed, quoted
+from deciban.errors import InputError, UnsuitedError
 from deciban.statistics.sketch import SAMPLE_ROWS
 from deciban.statistics.tally import Tally
 from deciban.tagging.labels import TOTAL, ClassSets, Form, TagLists, name_class, name_tag, read_tags
@@ -65,6 +65,15 @@ class TagTrainer(Trainer):
         self.form = self.form.join(tags.form) if self.form else tags.form
         super().add(X, coded, *more, **named)
 
+    def check_labels(self, allowed: bool) -> list[str]:
+        new = self.labels[max(len(self._base.labels), 1) :]
+        if len(new) <= max(0.8 * self.rows_read, 20) or allowed:
+            return []
+        return [
+            f"There are {len(new):,} new tags in {self.rows_read:,} rows, such as {quoted(name_tag(new[0]))}. "
+            "Is this the right column, and is each cell split into its tags?"
+        ]
+
     def _drop_unused_sets(self) -> None:
         """With many tags nearly every row has a set of its own, and memory would follow the rows."""
         used, numbers = (
@@ -75,6 +84,10 @@ class TagTrainer(Trainer):
         self.sets, self.sample = ClassSets(self.sets.sets[at] for at in used), self.sample.reclassed(numbers)
 
     def _tally(self, rows: Examples, day: int | None) -> None:
+        if names := [name for name, spec in self.schema.specs.items() if spec.role == "vector"]:
+            raise UnsuitedError(
+                f"A model of tags cannot use the vectors in column {listed(names)}. Ignore it."
+            )
         super()._tally(self.sets.expand(rows), day)
 
     def _draw(self, rows: Examples) -> None:

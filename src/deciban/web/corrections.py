@@ -9,7 +9,8 @@ from pydantic import Field
 
 from deciban.data.labels import Label
 from deciban.model import Model
-from deciban.web import form, wire
+from deciban.tagging.model import TagModel
+from deciban.web import form, tags, wire
 from deciban.web.rows import Row, parse_label
 from deciban.web.served import served_by
 from deciban.web.views import Json
@@ -41,6 +42,8 @@ async def correct(request: Request, body: Correction) -> Json:
             if learnt_as is not None:
                 model.forget([row], [learnt_as], ids=[body.id])
             return {"label": None, "before": None, "after": None, "notes": []}
+        if isinstance(model, TagModel):
+            return tags.correct(model, row, body.id, body.label)
         label = parse_label(model, body.label, "label")
         before = _find_chance(model, row, label)
         if (time := model.settings.time) and isinstance(row, dict) and model.labels_of([body.id]) == [None]:

@@ -15,7 +15,8 @@ from deciban.data.arrays import Floats
 from deciban.errors import InputError
 from deciban.model import Model
 from deciban.scoring.decisions import MIN_FAMILIARITY, Decision, place_of
-from deciban.web import form, pieces, toys, views, wire, working
+from deciban.tagging.model import TagModel
+from deciban.web import form, pieces, tags, toys, views, wire, working
 from deciban.web.rows import Row
 from deciban.web.served import served_by
 from deciban.web.views import Json, Pair
@@ -44,6 +45,7 @@ class Question(About):
     alpha: Annotated[float, Field(ge=0, le=1e6)] | None = None
     prior: Prior | None = None
     counting: Literal["multinomial", "binarized", "bernoulli"] | None = None
+    tag: str | None = Field(None, description="For a model of tags, the one to explain.")
 
 
 class Turn(About):
@@ -66,6 +68,8 @@ def _size(model: Model) -> Json:
 
 
 def modes_of(model: Model) -> list[str]:
+    if model.settings.tags and not model.settings.plain:
+        return ["calibrated"]
     return ["plain"] if model.settings.plain and model.calibration is None else ["calibrated", "plain"]
 
 
@@ -84,7 +88,7 @@ def _slider(values: list[float]) -> Json | None:
 
 
 def _columns(model: Model) -> list[Json]:
-    if len(model.classes) < 2:
+    if len(model.classes) < (1 if model.settings.tags else 2):
         return []
     kinds, weights, columns = model.kinds(), model.column_weights(), []
     specs = model.schema.specs
@@ -118,6 +122,7 @@ def overview(request: Request, body: About) -> Json:
         "can_label": body.toy is None and request.app.state.labeller is not None,
         # A column that is only called "label" does not say what the classes mean.
         "label": None if model.settings.label_column == "label" else model.settings.label_column,
+        "tags": model.settings.tags,
         "is_calibrated": model.calibration is not None,
         "modes": modes_of(model),
         "classes": [{"label": key_of(label), "rows": rows} for label, rows in model.class_rows.items()],
@@ -163,6 +168,8 @@ def answer(request: Request, body: Question) -> Json:
     """The plain and the calibrated answer for a row, and one of them explained for two classes."""
     model = find_model(request, body)
     row, classes = form.parse_row(model, body.row), model.classes
+    if isinstance(model, TagModel):
+        return {**_size(model), **tags.answer(model, row, body.tag)}
     priors = None if body.prior is None else {model.parse_label(body.prior.label): body.prior.probability}
     own = model if body.alpha is None and priors is None else model.adjusted(body.alpha, priors)
     plain = own if modes_of(own) == ["plain"] and body.counting is None else own.textbook(body.counting)

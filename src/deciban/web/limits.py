@@ -8,6 +8,8 @@ PATIENCE_SECONDS = 10
 ROWS = 10_000
 #: Rows times classes. An answer holds a probability for each, so many classes mean fewer rows.
 PROBABILITIES = 2_000_000
+#: The tags of all the rows in a request to learn or forget. A row is counted once for each.
+TAGS = 200_000
 #: Columns that a request to learn may add to the model.
 NEW_COLUMNS = 100
 #: The length of a row that is to be explained, and that length times the classes.

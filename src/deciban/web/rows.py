@@ -33,8 +33,10 @@ _ROW = {
 }
 # These are checked below, because pydantic would report a failure once for each member of the union.
 Row = Annotated[Any, WithJsonSchema(_ROW)]
-AnyLabel = Annotated[
-    Any, WithJsonSchema({"anyOf": [{"type": name} for name in ("string", "number", "boolean")]})
+_LABELS = [{"type": name} for name in ("string", "number", "boolean")]
+AnyLabel = Annotated[Any, WithJsonSchema({"anyOf": _LABELS})]
+LabelOrTags = Annotated[
+    Any, WithJsonSchema({"anyOf": [*_LABELS, {"type": "array", "items": {"anyOf": _LABELS}}]})
 ]
 
 
@@ -52,12 +54,26 @@ def parse_label(model: Model, given: Any, place: str) -> Label:
     return next((name for name in (str(given), str(given).upper()) if name in classes), spelled(given))
 
 
-def parse_labels(model: Model, given: Sequence[Any]) -> list[Label]:
+def parse_labels(model: Model, given: Sequence[Any]) -> list[Any]:
+    """A class for each row, or for a model of tags a list of them."""
     found: dict[str, Label] = {}
-    for at, each in enumerate(given):
-        if repr(each) not in found:
-            found[repr(each)] = parse_label(model, each, f"labels[{at}]")
-    return [found[repr(each)] for each in given]
+
+    def parse(label: Any, at: int) -> Label:
+        if repr(label) not in found:
+            found[repr(label)] = parse_label(model, label, f"labels[{at}]")
+        return found[repr(label)]
+
+    if not model.settings.tags:
+        return [parse(label, at) for at, label in enumerate(given)]
+    for at, tags in enumerate(given):
+        if not isinstance(tags, list):
+            raise InputError(
+                f"labels[{at}] is {quoted(tags)}, but this model takes a list of tags for each row."
+            )
+    if (count := sum(map(len, given))) > limits.TAGS:
+        raise HTTPException(413, f"The rows have {count:,} tags in all, but the limit is {limits.TAGS:,}.")
+    # Sets are never taken for the rows of a 0/1 matrix.
+    return [{parse(tag, at) for tag in tags} for at, tags in enumerate(given)]
 
 
 def check_size(rows: Sequence[Any], classes: int) -> None:

@@ -12,7 +12,16 @@ from deciban.errors import InputError
 from deciban.model import Model
 from deciban.web import limits, wire
 from deciban.web.metrics import Metrics
-from deciban.web.rows import AnyLabel, Row, check_length, check_size, parse_label, parse_labels, parse_rows
+from deciban.web.rows import (
+    AnyLabel,
+    LabelOrTags,
+    Row,
+    check_length,
+    check_size,
+    parse_label,
+    parse_labels,
+    parse_rows,
+)
 from deciban.web.served import served_by
 
 #: Scoring this many bytes of text in plain mode takes about as long as passing them to a thread and back.
@@ -48,11 +57,16 @@ class Predict(wire.Body):
 class Explain(wire.Body):
     row: Row = Field(examples=["free money"])
     against: AnyLabel = Field(None, description="The class to compare with; by default the runner-up.")
+    tag: AnyLabel = Field(
+        None, description="For a model of tags, the one to explain; by default the likeliest."
+    )
 
 
 class Update(wire.Body):
     rows: Rows
-    labels: list[AnyLabel] = Field(examples=[["spam"]])
+    labels: list[LabelOrTags] = Field(
+        examples=[["spam"]], description="For a model of tags, a list for each row."
+    )
     ids: list[str | int] | None = Field(
         None, description="Learning an id again does nothing, and learning it under another label moves it."
     )
@@ -73,8 +87,17 @@ class Decision(BaseModel):
     top: list[Ranked] | None = None
 
 
+class TagDecision(BaseModel):
+    """The answer of a model of tags."""
+
+    labels: list[str | float | bool]
+    probabilities: dict[str, float]
+    status: Literal["ok", "no_evidence"]
+    top: list[Ranked] | None = None
+
+
 class Decisions(BaseModel):
-    decisions: list[Decision]
+    decisions: list[Decision | TagDecision]
 
 
 class Evidence(BaseModel):
@@ -91,6 +114,18 @@ class Explanation(Decision):
     prior: float | None
     unknown: list[str]
     unfamiliar: list[str]
+    evidence: list[Evidence]
+
+
+class TagExplanation(TagDecision):
+    """`prior` and the `evidence` add up to `log_odds`, the natural log of the odds of the tag `label`."""
+
+    label: str | float | bool
+    cutoff: float
+    against: str
+    log_odds: float
+    prior: float
+    unknown: list[str]
     evidence: list[Evidence]
 
 
@@ -149,14 +184,17 @@ async def predict(request: Request, body: Predict) -> Response:
     return await asyncio.get_running_loop().run_in_executor(None, _decide, model, body, metrics)
 
 
-@router.post("/explain", response_model=Explanation)
+@router.post("/explain", response_model=Explanation | TagExplanation)
 def explain(request: Request, body: Explain) -> Response:
     """One decision, with every term that it added up."""
     model = served_by(request).file.snapshot()
     check_length(body.row, len(model.classes))
     [row] = parse_rows(model, [body.row], place="row")
     against = None if body.against is None else parse_label(model, body.against, "against")
-    return wire.reply(model.explain(row, against).to_dict(), nan="null")
+    if body.tag is not None and not model.settings.tags:
+        raise InputError("tag is for a model of tags, and this one has one label a row.")
+    tag = None if body.tag is None else parse_label(model, body.tag, "tag")
+    return wire.reply(model.explain(row, against, tag).to_dict(), nan="null")
 
 
 def _examples(model: Model, body: Update) -> dict[str, Any]:

@@ -26,6 +26,7 @@ from deciban.data.labels import Label
 from deciban.display import listed
 from deciban.errors import DecibanError, InputError
 from deciban.scoring.decisions import STATUSES, Decisions
+from deciban.tagging.decisions import TagDecisions
 from deciban.web import limits
 from deciban.writers.jsontext import key_of, replace_constants
 
@@ -95,9 +96,9 @@ def _templates(*classes: Label) -> tuple[list[bytes], bytes, list[bytes]]:
     return starts, slots, [b'},"status":"%b","familiarity":%%b}' % status.encode() for status in STATUSES]
 
 
-def reply_decisions(found: Decisions) -> Response:
+def reply_decisions(found: Decisions | TagDecisions) -> Response:
     """`reply({"decisions": [each.to_dict() ...]})`. Making those dicts would take longer than scoring does."""
-    if found.top is not None:
+    if found.top is not None or isinstance(found, TagDecisions):
         return reply({"decisions": [each.to_dict() for each in found]})
     starts, slots, ends = _templates(*found.classes)
     rows = zip(found.best.tolist(), found.statuses.tolist(), strict=True)

@@ -90,27 +90,34 @@ def _make_piece_line(piece: Piece, layout: Layout) -> Json:
     return {**line, "column": layout.name_column(piece), "note": piece.note}
 
 
-def lay_out(found: Explanation, pieces: Sequence[Piece], layout: Layout, model: Model) -> Json:
-    """Where `product` is true, the lines are likelihoods whose product is the raw score."""
-    pair, rows = layout.pair, np.array(list(model.class_rows.values()), float)
-    is_learnt = np.allclose(np.exp(found.log_priors), rows / rows.sum(), rtol=1e-9, atol=0)
-    fraction = (rows, np.full(len(rows), rows.sum())) if is_learnt else None
-    prior = Term("", layout.prior_title, "", found.log_priors, rows, fraction)
-    kept, rest = layout.split(pieces)
+def list_lines(found: Explanation, prior: Term, pieces: Sequence[Piece], layout: Layout) -> Json:
+    """The lines from the prior to the scores."""
+    pair, (kept, rest) = layout.pair, layout.split(pieces)
     lines = [_make_piece_line(piece, layout) for piece in kept if piece.shares]
     if rest:
         lines.append(_make_rest_line(plural(len(rest), "weaker piece"), rest, pair))
-    likelihoods = model.summary()["columns"].values()
-    others = [p for at, p in enumerate((found.probabilities or {}).values()) if at not in pair]
     meanings = [_gap(term.logs, pair) for term in found.terms if term.view == "meaning"]
     return {
-        "product": model.settings.plain and not any("complement" in name for name in likelihoods),
         "prior": _make_line(prior.feature, [float(prior.logs[at]) for at in pair], pair, prior),
         "terms": lines,
         "scores": [_exp(found.joint[at]) for at in pair],
         "log_scores": [float(found.joint[at]) for at in pair],
         "calibration": next((part.decibans for part in found.parts if not part.column), None),
         "meaning": DECIBANS * sum(meanings) if meanings else None,
+    }
+
+
+def lay_out(found: Explanation, pieces: Sequence[Piece], layout: Layout, model: Model) -> Json:
+    """Where `product` is true, the lines are likelihoods whose product is the raw score."""
+    pair, rows = layout.pair, np.array(list(model.class_rows.values()), float)
+    is_learnt = np.allclose(np.exp(found.log_priors), rows / rows.sum(), rtol=1e-9, atol=0)
+    fraction = (rows, np.full(len(rows), rows.sum())) if is_learnt else None
+    prior = Term("", layout.prior_title, "", found.log_priors, rows, fraction)
+    likelihoods = model.summary()["columns"].values()
+    others = [p for at, p in enumerate((found.probabilities or {}).values()) if at not in pair]
+    return {
+        "product": model.settings.plain and not any("complement" in name for name in likelihoods),
+        **list_lines(found, prior, pieces, layout),
         "probabilities": find_probabilities(found, found.joint, pair),
         "others": math.fsum(others) if others else None,
     }

@@ -40,7 +40,7 @@ def read_fasttext(text: Text, request: Request) -> Iterator[Block]:
     origin = FileInfo(text.name, by_line(text.name), declared={column: "text"}, label="label")
     for first, lines in text.lines():
         texts: list[str] = []
-        labels: list[str | None] = []
+        labels: list[list[str] | str | None] = []
         numbers = []
         for number, line in enumerate(lines, first):
             if number <= (request.options.skip or 0):
@@ -53,10 +53,11 @@ def read_fasttext(text: Text, request: Request) -> Iterator[Block]:
                 found, rest = [word[len(PREFIX) :]], rest.lstrip()
             else:
                 found, rest = list(dict.fromkeys(_LABEL.findall(line))), _LABEL.sub("", line)
-            if len(found) > 1 and request.label:
+            if len(found) > 1 and request.label and not request.tags:
                 raise several_labels(origin.where(number), found)
             texts.append(rest)
-            labels.append(" ".join(found) or None)
+            labels.append(found if request.tags else " ".join(found) or None)
             numbers.append(number)
-        table = pa.table({column: pa.array(texts, pa.string()), "label": pa.array(labels, pa.string())})
+        kind = pa.list_(pa.string()) if request.tags else pa.string()
+        table = pa.table({column: pa.array(texts, pa.string()), "label": pa.array(labels, kind)})
         yield Block(table, np.array(numbers, np.int64), origin)

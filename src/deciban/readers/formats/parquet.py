@@ -71,7 +71,7 @@ def _blocks(file: pyarrow.parquet.ParquetFile, name: str, size: int, request: Re
         start, done = done, done + batch.num_rows
         request.bytes_read += size * done // max(1, total) - size * start // max(1, total)
         block = Block(_flatten(batch, request), np.arange(start, done) + 1, origin)
-        yield block if label is None else _unnest_label(block, label)
+        yield block if label is None else _unnest_label(block, label, request.tags)
     if done != total:
         raise FileError(f"{name} is damaged: it says that it has {total:,} rows, but {done:,} can be read.")
 
@@ -109,14 +109,14 @@ def _simplify(column: pa.Array) -> pa.Array:
     return column
 
 
-def _unnest_label(block: Block, label: str) -> Block:
+def _unnest_label(block: Block, label: str, as_tags: bool) -> Block:
     column = block.table[label].combine_chunks()
-    if not pa.types.is_nested(column.type):
+    if not pa.types.is_nested(column.type) or (as_tags and cells.is_tokens(column.type)):
         return block
     values = cells.to_python(column)
     if pa.types.is_map(column.type):
         values = [dict(pairs or ()) for pairs in values]
-    classes = [labels.class_in(value, label, block.place(row)) for row, value in enumerate(values)]
+    classes = [labels.class_in(value, label, block.place(row), as_tags) for row, value in enumerate(values)]
     position = block.table.column_names.index(label)
     return Block(
         block.table.set_column(position, label, cells.column_of(classes, None)), block.numbers, block.origin

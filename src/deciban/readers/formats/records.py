@@ -232,7 +232,7 @@ def _blocks(
         elif not {dict, list}.isdisjoint(map(type, value.values())):
             _check_depth(value, 1, place := origin.where(number))
             if request.label:
-                labels.unnest(value, request.label, place)
+                labels.unnest(value, request, place)
             value = flattened(value)
         rows.append(value)
         keys.update(value)

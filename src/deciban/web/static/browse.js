@@ -171,7 +171,7 @@ function distributionCard(columns, names, pair, state) {
   return element;
 }
 
-function weightsCard({ columns, modes }) {
+function weightsCard({ columns, modes, tags }) {
   const sorted = columns.toSorted((a, b) => b.weight - a.weight);
   const heaviest = Math.max(1, sorted[0].weight);
   const line = (column) =>
@@ -189,18 +189,20 @@ function weightsCard({ columns, modes }) {
     html(
       "p.hint",
       sorted.length > COLUMNS_LISTED && `The heaviest ${COLUMNS_LISTED} of ${format.count(sorted.length)}. `,
-      modes.length > 1
-        ? "A weight scales a column’s evidence. Columns that repeat each other share one between them. It is no ranking: a column with next to no evidence may keep 0.5, and a text’s is the mean over its channels."
-        : "In a plain model every column has the weight 1.",
+      tags && modes.includes("calibrated")
+        ? "Each tag has weights of its own. These are the largest that any tag gives to each column."
+        : modes.length > 1
+          ? "A weight scales a column’s evidence. Columns that repeat each other share one between them. It is no ranking: a column with next to no evidence may keep 0.5, and a text’s is the mean over its channels."
+          : "In a plain model every column has the weight 1.",
     ),
   );
 }
 
-function classesCard({ classes }, pair) {
+function classesCard({ classes, tags }, pair) {
   const sorted = classes.toSorted((a, b) => b.rows - a.rows);
   return card(
     ".classes",
-    "Rows in each class",
+    tags ? "Rows with each tag" : "Rows in each class",
     null,
     html(
       "div.bars",
@@ -215,7 +217,7 @@ function classesCard({ classes }, pair) {
 
 export function browse(overview) {
   const names = overview.classes.map((each) => each.label);
-  const pair = names.length === 2 ? names : [];
+  const pair = names.length === 2 && !overview.tags ? names : [];
   const charted = overview.columns.filter((column) => column.charted);
   const worded = overview.columns.some((column) => ["text", "category", "date"].includes(column.kind));
   const state = remembered(`browse:${overview.name}`, {
@@ -238,6 +240,6 @@ export function browse(overview) {
       overview.columns.length > 0 && weightsCard(overview),
       classesCard(overview, pair),
     ),
-    charted.length > 1 && pairsCard(names, state),
+    charted.length > 1 && !overview.tags && pairsCard(names, state),
   );
 }

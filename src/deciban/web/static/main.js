@@ -61,10 +61,10 @@ function modelPage(overview, section) {
   if (section === "label")
     return [html("div.heading", html("h1", html("bdi", overview.name))), labelling(overview.name)];
   const facts = html("p.facts");
-  function describe({ label, rows, classes, features, columns, can_learn, can_label }) {
+  function describe({ label, rows, classes, features, columns, can_learn, can_label, tags }) {
     const parts = [
       format.plural(rows, "row"),
-      format.plural(classes.length, "class", "classes"),
+      tags ? format.plural(classes.length, "tag") : format.plural(classes.length, "class", "classes"),
       features ? format.plural(features, "feature") : format.plural(columns.length, "column"),
       can_label ? "being labelled" : can_learn ? "learning allowed" : "read-only",
     ];
@@ -72,8 +72,9 @@ function modelPage(overview, section) {
   }
   describe(overview);
   const heading = html("div.heading", html("h1", html("bdi", overview.name)), facts);
-  if (overview.classes.length < 2)
-    return [heading, html("p.notice", "This model cannot answer until it has learnt rows of two classes.")];
+  const needed = overview.tags ? "a row with a tag" : "rows of two classes";
+  if (overview.classes.length < (overview.tags ? 1 : 2))
+    return [heading, html("p.notice", `This model cannot answer until it has learnt ${needed}.`)];
   return [heading, section === "browse" ? browse(overview) : workbench(overview, { onmodel: describe })];
 }
 

@@ -67,27 +67,28 @@ export function classChooser(onchoose, { quick = true, placeholder = "A class, o
   };
 }
 
-function outcome({ label, pending, saved }) {
-  if (pending) return label === null ? "Not undone yet" : ["Not saved yet as ", named(label)];
+function outcome({ label, pending, saved }, name = named) {
+  if (pending) return label === null ? "Not undone yet" : ["Not saved yet as ", name(label)];
   if (label === null) return "Taken out of the model";
   const chances = [saved.before, saved.after].filter((chance) => chance !== null).map(format.percent);
   return [
     "Learnt as ",
-    named(saved.label),
+    name(saved.label),
     chances.length > 0 && `: ${chances.join(" → ")}`,
     saved.notes.map((note) => html("p", note)),
   ];
 }
 
-/** `changed` is called after each change to the model. */
-export function teachCard(modelName, currentRow, changed) {
+/** `changed` is called after each change to the model. A model of tags has a `chooser` of its own. */
+export function teachCard(modelName, currentRow, changed, chooser = null) {
   const taught = corrections(modelName);
   const list = html("ul.corrections", { "aria-live": "polite" });
   const hint = html("p.hint");
-  const chooser = classChooser((label) => {
+  function teach(label) {
     taught.teach(currentRow(), label);
     save();
-  });
+  }
+  chooser ??= classChooser(teach);
   const element = card(".teach", "Correct it", null, chooser.element, hint, list);
   const send = refresher(element, async () => {
     try {
@@ -117,7 +118,7 @@ export function teachCard(modelName, currentRow, changed) {
         { type: "button", id: each.id, onclick: onSingleClick(undo), "aria-disabled": undone && "true" },
         undone ? "Undone" : "Undo",
       ),
-      html("div.hint", outcome(each)),
+      html("div.hint", outcome(each, chooser.name)),
     );
   }
 
@@ -130,6 +131,7 @@ export function teachCard(modelName, currentRow, changed) {
   save();
   return {
     element,
+    teach,
     allow: (allowed) => (chooser.element.disabled = !allowed),
     follow({ classes, is_calibrated }) {
       chooser.offer(classes.map((each) => each.label));

@@ -11,6 +11,7 @@ import { legend, rowForm } from "./row-form.js";
 import { settingsCard } from "./settings.js";
 import { remembered } from "./state.js";
 import { refresher } from "./status.js";
+import { tagPicker, tagsCard, tagsChooser } from "./tags.js";
 import { teachCard } from "./teach.js";
 import { workingTable } from "./working.js";
 
@@ -60,6 +61,7 @@ function pairChooser(names, state, changed) {
  */
 export function workbench(overview, { onmodel, lesson }) {
   const { toy, examples, sides, smoothingSwitch, aside } = lesson ?? {};
+  const hasTags = overview.tags;
   // A lesson teaches the textbook first.
   const inOrder = (byMode) => (lesson ? byMode.toReversed() : byMode);
   const modeNames = inOrder(Object.keys(MODES));
@@ -69,6 +71,7 @@ export function workbench(overview, { onmodel, lesson }) {
     example: 0,
     mode: modeNames[0],
     pair: null,
+    tag: null,
     opened: [],
   });
   const element = html("div.workbench");
@@ -83,9 +86,10 @@ export function workbench(overview, { onmodel, lesson }) {
     overview = model;
     const names = namesOf(model);
     if (state.pair?.some((name) => !names.includes(name))) state.pair = null;
+    if (!names.includes(state.tag)) state.tag = null;
     form.follow(model.columns);
     state.row = form.get();
-    settings.follow(model);
+    settings?.follow(model);
     teacher?.follow(model);
     pair.offer(names);
     modes.element.hidden = model.modes.length < 2;
@@ -107,6 +111,7 @@ export function workbench(overview, { onmodel, lesson }) {
         row,
         mode: state.mode,
         pair: state.pair ?? sides,
+        tag: state.tag,
         ...state.settings,
       });
       if (result.shape !== overview.shape) await catchUp();
@@ -121,11 +126,10 @@ export function workbench(overview, { onmodel, lesson }) {
   function show(row, result) {
     const cardOf = (answer) => {
       const caveat = answer.mode === "calibrated" && CAVEATS[result.caveat];
-      return answerCard(answer, result.walk.pair, {
-        ...MODES[answer.mode],
-        ...(caveat && { about: caveat }),
-        column: overview.label,
-      });
+      const heading = { ...MODES[answer.mode], ...(caveat && { about: caveat }), column: overview.label };
+      if (!hasTags) return answerCard(answer, result.walk.pair, heading);
+      tagsToTeach.suggest(answer.labels);
+      return tagsCard(answer, result.walk.pair[1], heading, pair.pin);
     };
     fill(answers, inOrder(result.answers).map(cardOf));
     answers.querySelector(`[data-mode="${result.mode}"]`).classList.add("explained");
@@ -133,7 +137,7 @@ export function workbench(overview, { onmodel, lesson }) {
     fill(key, legend(result.walk.pair, result.cells));
     form.paint(row, result.cells);
     familiarity.show(lesson ? null : result.familiarity);
-    settings.show(result.settings);
+    settings?.show(result.settings);
     modes.set(result.mode);
     pair.show(result.walk.pair);
     axis.show(result.walk);
@@ -193,9 +197,10 @@ export function workbench(overview, { onmodel, lesson }) {
   }
 
   const form = rowForm(overview.columns, edited);
-  const settings = settingsCard(state, edited, { smoothingSwitch });
-  const pair = pairChooser(namesOf(overview), state, refresh);
-  const teacher = overview.can_learn ? teachCard(overview.name, form.get, taught) : null;
+  const settings = hasTags ? null : settingsCard(state, edited, { smoothingSwitch });
+  const pair = (hasTags ? tagPicker : pairChooser)(namesOf(overview), state, refresh);
+  const tagsToTeach = hasTags ? tagsChooser((label) => teacher.teach(label)) : undefined;
+  const teacher = overview.can_learn ? teachCard(overview.name, form.get, taught, tagsToTeach) : null;
   const modes = choice(
     "Explain the answer that is",
     modeNames.map((mode) => [mode, MODES[mode].title]),
@@ -215,7 +220,7 @@ export function workbench(overview, { onmodel, lesson }) {
   fill(
     element,
     chips?.element,
-    html("div.asking", rowCard, teacher?.element, settings.element, aside),
+    html("div.asking", rowCard, teacher?.element, settings?.element, aside),
     html("div.showing", answers, remark, familiarity.element, axis.element, combinations.element, working.element),
   );
   setRow(state.row);
