@@ -155,6 +155,7 @@ def test_a_model_from_python_may_have_numbers_for_tags(deciban):
         "inspect tags.model --pair a b",
         "predict tags.model --text a --costs costs.csv",
         "predict tags.model --text a --min-familiarity 0.1",
+        "predict tags.model --text a --reasons 2",
         "evaluate tags.model new_tagged.csv --precision 0.9",
         "explain tags.model --text a --against bug",
     ],

@@ -15,10 +15,10 @@ from deciban.data.conversion import spelled
 from deciban.data.labels import Label
 from deciban.display import listed, quoted
 from deciban.errors import InputError
-from deciban.likelihoods.base import Supplement, Term, Word
+from deciban.likelihoods.base import Supplement, Term, Word, Working
 from deciban.schema.settings import probability
 from deciban.scoring.decisions import NO_EVIDENCE, OK, STATUSES, Threshold, rank_top
-from deciban.scoring.explanation import Explanation, Part
+from deciban.scoring.explanation import Explanation, Part, list_parts
 from deciban.tagging.scorer import TagScorer, to_probabilities
 
 
@@ -186,14 +186,9 @@ def explain(scorer: TagScorer, batch: Batch, tag: Any) -> TagExplanation:
     terms: list[Term] = []
     parts: list[Part] = []
     for name in batch.columns:
-        found, words = _work_out(scorer, batch, name, at)
-        sums = [0.0] * len(words)
-        for term in found:
-            for place in term.covers:
-                sums[place] += float(term.logs[0]) / len(term.covers)
-        parts += [Part(name, w.text, total, w.known, w.span) for w, total in zip(words, sums, strict=True)]
-        parts += [Part(name, term.feature, float(term.logs[0])) for term in found if not term.covers]
-        terms += found
+        working = _work_out(scorer, batch, name, at)
+        parts += list_parts(name, working, 0, 1)
+        terms += working.terms
     prior = float(scorer.log_priors[at] + is_known * scorer.weights[at, 0])
     return TagExplanation(
         label=scorer.tags[at],
@@ -216,7 +211,7 @@ def explain(scorer: TagScorer, batch: Batch, tag: Any) -> TagExplanation:
     )
 
 
-def _work_out(scorer: TagScorer, batch: Batch, column: str, tag: int) -> tuple[list[Term], list[Word]]:
+def _work_out(scorer: TagScorer, batch: Batch, column: str, tag: int) -> Working:
     """The terms of one cell. Those of a supplement are shared among the words that its main likelihood found."""
     terms: list[Term] = []
     words: list[Word] = []
@@ -230,7 +225,7 @@ def _work_out(scorer: TagScorer, batch: Batch, column: str, tag: int) -> tuple[l
             else:
                 words += own
             terms += found
-    return [_beside_rest(term, tag + 1) for term in terms], words
+    return Working([_beside_rest(term, tag + 1) for term in terms], words)
 
 
 def _beside_rest(term: Term, code: int) -> Term:

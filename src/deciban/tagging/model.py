@@ -59,6 +59,8 @@ class TagModel(TagInspecting):
     relabel = _refusing("Relabelling")
     drop_class = _refusing("Dropping a class")
     heat_map = _refusing("A heat map")
+    reasons = _refusing("Giving reasons for many rows")
+    suggest = _refusing("Suggesting rows")
     pruned = _refusing("Pruning")
     textbook = _refusing("The textbook's answer")
 
