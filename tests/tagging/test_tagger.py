@@ -154,7 +154,6 @@ def test_it_is_a_scikit_learn_estimator(tagger):
         (lambda t: Tagger().fit(["a"], [[["x"]]]), "string or a number"),
         (lambda t: Tagger().fit(["a", "b"], np.array([[0, 2], [1, 0]])), "0s and 1s"),
         (lambda t: Tagger(alpha=0).fit(X, Y), "alpha"),
-        (lambda t: Tagger().fit([{"v": [0.1, 0.5, 0.2]}, {"v": [0.3, 0.1, 0.9]}], [["x"], []]), "vectors"),
         (lambda t: Tagger().predict(["a"]), "not fitted"),
         (lambda t: Tagger().partial_fit(["a"], [[]]).predict(["a"]), "no tags yet"),
         (lambda t: t.partial_fit(["a"], [[7]]), "mix"),

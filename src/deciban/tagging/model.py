@@ -12,7 +12,7 @@ from deciban.data.arrays import Floats
 from deciban.data.inputs import as_one_row
 from deciban.data.labels import check_one_type
 from deciban.display import quoted
-from deciban.errors import InputError, UnsuitedError
+from deciban.errors import InputError
 from deciban.model import Budget, Learnt, Model, Trainer
 from deciban.schema.settings import Settings
 from deciban.scoring.decisions import Costs, Threshold

@@ -12,7 +12,7 @@ from deciban.data.arrays import Codes, Keys, distinct
 from deciban.data.batch import Examples
 from deciban.data.labels import Label, check_one_type
 from deciban.display import listed, quoted
-from deciban.errors import InputError, UnsuitedError
+from deciban.errors import InputError
 from deciban.statistics.sketch import SAMPLE_ROWS
 from deciban.statistics.tally import Tally
 from deciban.tagging.labels import TOTAL, ClassSets, Form, TagLists, name_class, name_tag, read_tags
@@ -84,10 +84,6 @@ class TagTrainer(Trainer):
         self.sets, self.sample = ClassSets(self.sets.sets[at] for at in used), self.sample.reclassed(numbers)
 
     def _tally(self, rows: Examples, day: int | None) -> None:
-        if names := [name for name, spec in self.schema.specs.items() if spec.role == "vector"]:
-            raise UnsuitedError(
-                f"A model of tags cannot use the vectors in column {listed(names)}. Ignore it."
-            )
         super()._tally(self.sets.expand(rows), day)
 
     def _draw(self, rows: Examples) -> None:
