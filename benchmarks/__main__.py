@@ -25,6 +25,7 @@ SPEED = (
     "scikit_learn",
     "command_line",
     "model_file",
+    "half_life",
     "readers",
     "evaluation",
     "encoder",
