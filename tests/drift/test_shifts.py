@@ -116,8 +116,9 @@ def test_other_shares_of_the_classes_are_no_shift_of_the_columns(plain):
     assert both.classes["yes"] == pytest.approx(0.8, abs=0.06)
 
 
-def test_priors_do_not_move_the_estimate():
-    model = Classifier(priors={"yes": 1, "no": 0}, n_jobs=1).fit(*draw(4000, 0))
+@pytest.mark.parametrize("setting", [{"priors": {"yes": 1, "no": 0}}, {"class_weight": "balanced"}])
+def test_priors_do_not_move_the_estimate(setting):
+    model = Classifier(**setting, n_jobs=1).fit(*draw(4000, 0))
     assert model.drift(NEW).classes == pytest.approx(train().drift(NEW).classes)
 
 
@@ -206,3 +207,36 @@ def test_a_model_of_tags(plain):
     found = model.drift(rows.assign(shop="web"))
     assert list(found.shifted_columns) == ["shop"] and found.classes["online"] > 0.9
     assert found.classes_shifted != plain
+
+
+@in_both_modes
+def test_vectors(plain):
+    random = np.random.default_rng(0)
+    y = np.arange(2000) % 2
+    points = random.standard_t(5, (2000, 24)) + y[:, None] * 0.4
+
+    def as_rows(vectors):
+        return {"place": vectors.tolist(), "door": ["front", "front", "back", "back"] * (len(vectors) // 4)}
+
+    model, new = Classifier(plain=plain).fit(as_rows(points[:1000]), y[:1000]), points[1000:]
+    assert not model.drift(as_rows(new)).shifted and not model.drift(as_rows(new[:4])).shifted
+    for changed in (new * 5, new / 20, new + np.eye(24)[3]):
+        assert list(model.drift(as_rows(changed)).shifted_columns) == ["place"]
+    with pytest.raises(DecibanError, match="24"):
+        model.drift(as_rows(new[:, :20]))
+
+
+@in_both_modes
+def test_rows_that_have_faded_count_for_little(plain):
+    (old, before), (recent, since) = draw(3000, 3), draw(300, 4)
+    old = old.assign(age=old.age - 15, day=pd.date_range("2020-01-01", "2023-01-01", len(old)))
+    rows = pd.concat([old, recent.assign(day=pd.date_range("2023-10-01", "2024-01-01", len(recent)))])
+    model = Classifier(plain=plain, half_life=30, time="day").fit(rows, [*before, *since])
+    assert not model.drift(NEW).shifted
+    assert "age" in model.drift(NEW.assign(age=NEW.age - 15)).shifted_columns
+
+
+@in_both_modes
+def test_uneven_weights_raise_no_alarm(plain):
+    weights = np.random.default_rng(0).lognormal(4, 2, 600)
+    assert not Classifier(plain=plain).fit(*draw(600, 0), sample_weight=weights).drift(NEW).shifted

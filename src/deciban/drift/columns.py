@@ -9,9 +9,11 @@ import numpy as np
 from deciban.data.arrays import Floats
 from deciban.data.cells import DATE, MARK, MISSING, NUMBER, STRING_TYPES, Cells, Dates, Numbers
 from deciban.data.mixed import select_figures
+from deciban.data.vectors import Vectors
 from deciban.drift.features import FeatureWatch
 from deciban.drift.numbers import HistogramWatch, MomentWatch, NumberWatch
 from deciban.drift.traits import Traits
+from deciban.drift.vectors import VectorWatch
 from deciban.schema.settings import Settings
 from deciban.statistics.counts import Labelled
 from deciban.statistics.tally import Tally
@@ -37,6 +39,7 @@ class ColumnWatch:
         self.numbers: NumberWatch | None = None
         if column.seen.numbers and "moments" in statistics:
             self.numbers = (HistogramWatch if "bins" in statistics else MomentWatch)(statistics, classes)
+        self._vectors = VectorWatch(statistics["vectors"], classes) if self.kind == "vector" else None
         #: Under the names of their statistics.
         self.features: dict[str, FeatureWatch] = {}
         if (strings := self._sum_learnt(self._strings)).any():
@@ -56,6 +59,8 @@ class ColumnWatch:
         self._types += types
         if self.numbers:
             self.numbers.add(select_figures(cells, Numbers).values)
+        if self._vectors and isinstance(cells, Vectors):
+            self._vectors.add(cells)
         if types[DATE]:
             dates = select_figures(cells, Dates).values
             self._span = min(self._span[0], np.nanmin(dates)), max(self._span[1], np.nanmax(dates))
@@ -85,6 +90,7 @@ class ColumnWatch:
         found = self._list_types(rows)
         if self.numbers and self._types[NUMBER]:
             found += self.numbers.list_traits()
+        found += self._vectors.list_traits() if self._vectors else []
         for view, watch in self.features.items():
             if view not in CYCLES or self._span[1] - self._span[0] >= 2 * CYCLES[view]:
                 found += watch.list_traits()

@@ -65,7 +65,7 @@ class Judge:
         return {name: self.measure_largest(self._traits[name], estimate / self._learnt) for name in names}
 
     def measure_largest(self, families: list[Traits], mix: Floats) -> float:
-        return max(float(self.test.measure(each, mix).max()) for each in families)
+        return max(float(self.test.measure(each, mix).max(initial=0)) for each in families)
 
     def _count_cost(self, sizes: Mapping[str, float]) -> float:
         return sum(size / (size + self.test.least_size) for size in sizes.values())

@@ -54,9 +54,10 @@ class Monitor:
     def __init__(self, model: Model, ignore: Iterable[str] = (), min_shift: float = MIN_SHIFT) -> None:
         if not is_between(min_shift, 1e-9, np.pi):
             raise InputError(f"min_shift must be above 0 and at most 3.14; got {quoted(min_shift)}.")
-        # A user's priors say nothing of these rows.
+        # A user's priors and class weights say nothing of these rows.
         self._model = model = model.copy()
         model.set_smoothing(model.settings.alpha, None)
+        model.settings = replace(model.settings, class_weight=None)
         self._tally = self._pick_counts()
         self._schema, self._min_shift, self._unit = model.schema, min_shift, model.weights.copies
         ignore = [ignore] if isinstance(ignore, str) else [*map(str, ignore)]
@@ -191,7 +192,7 @@ class Monitor:
 
 def _loosen(schema: Schema, name: str) -> Schema:
     """The schema with one column read as if nothing were known of it."""
-    if schema.specs[name].role == "counts":
+    if schema.specs[name].role in ("counts", "vector"):
         return schema
     specs = {**schema.specs, name: ColumnSpec(name, missing=schema.specs[name].missing)}
     return replace(schema, specs=specs, seen={**schema.seen, name: Seen(1, 1, 1)})

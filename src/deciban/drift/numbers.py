@@ -21,6 +21,8 @@ EDGES, RANGES = 32, 8
 ROUNDING = 2e-7
 #: Without a histogram, the cuts are so many standard deviations from the mean.
 DEVIATIONS = np.array([1.0, 1.5, 2, 3, 5, 10, 30, 100])
+#: A mean's change counts at most so many times as much for the spread having changed too.
+MOST_GAIN = 10
 
 
 class NumberWatch(ABC):
@@ -137,15 +139,22 @@ class MomentWatch(NumberWatch):
         return Traits(names, most * totals, totals, np.where(sides < 0, under, cells - under), cells, True)
 
     def list_traits(self) -> list[Traits]:
-        totals, cells = self.learnt.weights[:, 0], self.found.sum()
-        narrow, wide = sorted(float(each.deviations[0, 0]) for each in (self.learnt.pooled, self.moments))
-        if not narrow:
-            return [self._list_tails()]
-        # 1/2 + (x - mean) / (2 deviation) varies as a trait of half the rows does, so its mean is tested like one.
-        # Its surprise goes by the wider deviation, which outliers cannot fool, and its size by the narrower.
-        before, now = (
-            0.5 + (x / wide - self.means[0] / wide) / 2 for x in (self.learnt.means.T, self.means[1])
-        )
-        counts = np.nan_to_num(before) * totals
-        mean = Traits([None], counts, totals, np.array([now * cells]), cells, gain=min(wide / narrow, 10))
+        # Halves, since the difference of two numbers may overflow.
+        learnt, centre = self.learnt, self.means[0] / 2
+        before, now = learnt.means.T / 2 - centre, self.moments.means[0] / 2 - centre
+        deviations = np.vstack([learnt.pooled.deviations, self.moments.deviations]) / 2
+        mean = compare_means(before, learnt.weights[:, 0], now, self.found.sum(), deviations)
         return [self._list_tails(), mean]
+
+
+def compare_means(before: Floats, totals: Floats, now: Floats, cells: float, deviations: Floats) -> Traits:
+    """The means of some numbers as traits: 1/2 + x / (2 deviation) varies as a trait of half the rows does.
+
+    Means are offsets from the training mean, with those `before` as [numbers, classes]. The `deviations` are those
+    before and now. Surprise goes by the wider, which outliers cannot fool, and size by the narrower.
+    """
+    varies = deviations.min(axis=0) > 0
+    narrow, wide = np.sort(deviations[:, varies], axis=0)
+    counts = np.nan_to_num(0.5 + before[varies] / wide[:, None] / 2) * totals
+    found, gain = (0.5 + now[varies] / wide / 2) * cells, wide / np.maximum(narrow, wide / MOST_GAIN)
+    return Traits([None] * len(wide), counts, totals, found, cells, gain=gain)

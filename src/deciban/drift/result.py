@@ -41,7 +41,7 @@ class ColumnDrift:
 
     def describe_means(self) -> str | None:
         if self.means is None:
-            return None
+            return "the mean of the vectors has moved" if self.kind == "vector" and not self.changes else None
         before, now = self.means
         ratio = now / before if before else 0
         times = f" ({format_number(ratio, 3)} times)" if ratio > 0 and not 2 / 3 < ratio < 1.5 else ""

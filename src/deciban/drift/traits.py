@@ -50,7 +50,7 @@ class Traits:
     #: The number of traits that these were picked from.
     candidates: int = 0
     #: A factor on their sizes.
-    gain: float = 1.0
+    gain: Floats | float = 1.0
 
     @property
     def shares(self) -> Floats:
@@ -83,4 +83,4 @@ class Test:
         is_real: Mask = surprise > np.log(2 * max(traits.candidates, len(found), 1) / self.risk)
         if traits.is_ceiling:
             is_real &= found > expected
-        return np.where(is_real, traits.gain * measure_size(expected, found), 0)
+        return np.where(is_real, np.minimum(traits.gain * measure_size(expected, found), np.pi), 0)
