@@ -98,9 +98,10 @@ def test_what_is_no_shift():
     assert model.drift(few[:1].sample(500, replace=True)).shifted
 
 
+@in_both_modes
 @pytest.mark.parametrize("weight", [0.001, 1000])
-def test_the_scale_of_the_weights_makes_no_difference(weight):
-    model = Classifier().fit(*draw(300, 0), sample_weight=np.full(300, weight))
+def test_the_scale_of_the_weights_makes_no_difference(weight, plain):
+    model = Classifier(plain=plain).fit(*draw(300, 0), sample_weight=np.full(300, weight))
     assert not model.drift(NEW).shifted
     assert list(model.drift(NEW.assign(age=NEW.age + 10)).shifted_columns) == ["age"]
 
@@ -236,7 +237,13 @@ def test_rows_that_have_faded_count_for_little(plain):
     assert "age" in model.drift(NEW.assign(age=NEW.age - 15)).shifted_columns
 
 
-@in_both_modes
-def test_uneven_weights_raise_no_alarm(plain):
+def test_uneven_weights_raise_no_alarm():
     weights = np.random.default_rng(0).lognormal(4, 2, 600)
-    assert not Classifier(plain=plain).fit(*draw(600, 0), sample_weight=weights).drift(NEW).shifted
+    assert not Classifier().fit(*draw(600, 0), sample_weight=weights).drift(NEW).shifted
+
+
+def test_rows_that_repeat_by_chance_count_in_full():
+    rows, y = draw(20_000, 0)
+    model, new = Classifier().fit(rows[["plan", "rate"]], y), NEW[["plan", "rate"]]
+    assert not model.drift(new).shifted
+    assert model.drift(new.assign(rate=new.rate.mask(new.index % 5 == 0, 0.3))).columns["rate"].shifted

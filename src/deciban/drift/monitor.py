@@ -25,6 +25,7 @@ from deciban.schema.settings import is_between
 from deciban.schema.spec import ColumnSpec, Seen
 from deciban.scoring.decisions import MIN_FAMILIARITY, NO_EVIDENCE
 from deciban.scoring.scorer import refusing_long_texts
+from deciban.statistics.sketch import NO_LIMIT
 from deciban.statistics.tally import Tally
 
 #: Cohen's small effect: from 50% of the rows to 60%, from 5% to 10%, or from none to 1%.
@@ -59,7 +60,7 @@ class Monitor:
         model.set_smoothing(model.settings.alpha, None)
         model.settings = replace(model.settings, class_weight=None)
         self._tally = self._pick_counts()
-        self._schema, self._min_shift, self._unit = model.schema, min_shift, model.weights.copies
+        self._schema, self._min_shift, self._unit = model.schema, min_shift, _find_unit(model, self._tally)
         ignore = [ignore] if isinstance(ignore, str) else [*map(str, ignore)]
         ignored = names.match(ignore, dict.fromkeys(self._schema.specs))
         if strangers := [name for name in ignore if name not in ignored.values()]:
@@ -188,6 +189,24 @@ class Monitor:
         least = max(LEAST_NEW * self._rows, 2)
         new = {name: rows / self._rows for name, rows in watch.list_new(NEW_LISTED) if rows >= least}
         return ColumnDrift(shifted, watch.kind, size, changes, new, means, profile)
+
+
+def _find_unit(model: Model, tally: Tally) -> float:
+    """The weight of training rows that says as much as one independent row, given their copies and their weights."""
+    # Most columns also count their cells without weights.
+    counted = [
+        [c.statistics[n] for n in ("figures", "strings") if n in c.statistics] for c in tally.columns.values()
+    ]
+    rows = max((sum(float(each.table.values[:, 0].sum()) for each in own) for own in counted), default=0)
+    sketch = model.weights.sketch
+    if not len(sketch.table):
+        return float(tally.class_rows.sum() / rows) if rows and model.settings.half_life is None else 1.0
+    weights = sketch.table.by_feature(sketch.table.values[:, 0])
+    # Where most rows have an equal, that is by chance. So are the copies of the very few rows that are commonest.
+    if 2 * len(weights) < rows * float(sketch.limit) / float(NO_LIMIT):
+        return model.weights.copies
+    weights = np.minimum(weights, np.quantile(weights, 0.995))
+    return float(weights @ weights / weights.sum())  # Kish's formula
 
 
 def _loosen(schema: Schema, name: str) -> Schema:
