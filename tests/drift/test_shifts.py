@@ -214,7 +214,7 @@ def test_a_model_of_tags(plain):
 def test_vectors(plain):
     random = np.random.default_rng(0)
     y = np.arange(2000) % 2
-    points = random.standard_t(5, (2000, 24)) + y[:, None] * 0.4
+    points = random.standard_t(5, (2000, 24)) + y[:, None] * 0.4 + random.normal(size=24)
 
     def as_rows(vectors):
         return {"place": vectors.tolist(), "door": ["front", "front", "back", "back"] * (len(vectors) // 4)}

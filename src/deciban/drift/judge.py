@@ -104,5 +104,5 @@ class Judge:
             # Of two that mirror each other, the one that has risen says more.
             for at in np.lexsort((found < expected, -sizes.round(9)))[: 1 if traits.overlap else MOST_LISTED]:
                 if sizes[at] >= self.test.least_size and (trait := traits.names[at]):
-                    changes.append(Change(trait, float(expected[at]), float(found[at])))
+                    changes.append(Change(trait, float(expected[at]), float(found[at]), traits.is_bound))
         return changes

@@ -179,8 +179,8 @@ class Monitor:
 
     def _describe(self, watch: ColumnWatch, judge: Judge) -> ColumnDrift:
         size, shifted = judge.sizes[watch.name], watch.name in judge.shifted
-        changes = profile = judge.list_changes(watch.name) if shifted else []
-        means = None
+        changes = judge.list_changes(watch.name) if shifted else []
+        means, profile = None, [change for change in changes if not change.at_most]
         if (numbers := watch.numbers) and numbers.found.any():
             means, ranges = numbers.means, numbers.list_ranges() if shifted else None
             if ranges and judge.measure_largest(numbers.list_traits(), judge.mix) >= self._min_shift:
@@ -205,7 +205,8 @@ def _find_unit(model: Model, tally: Tally) -> float:
     # Where most rows have an equal, that is by chance. So are the copies of the very few rows that are commonest.
     if 2 * len(weights) < rows * float(sketch.limit) / float(NO_LIMIT):
         return model.weights.copies
-    weights = np.minimum(weights, np.quantile(weights, 0.995))
+    if (weights % 1 == 0).all():
+        weights = np.minimum(weights, np.quantile(weights, 0.995))
     return float(weights @ weights / weights.sum())  # Kish's formula
 
 

@@ -136,7 +136,8 @@ class MomentWatch(NumberWatch):
             f"{'under' if at < half else 'over'} {format_number(cut)}" for at, cut in enumerate(self.cuts)
         ]
         under, cells = self.found.cumsum()[:-1], self.found.sum()
-        return Traits(names, most * totals, totals, np.where(sides < 0, under, cells - under), cells, True)
+        found = np.where(sides < 0, under, cells - under)
+        return Traits(names, most * totals, totals, found, cells, is_ceiling=True, is_bound=True)
 
     def list_traits(self) -> list[Traits]:
         # Halves, since the difference of two numbers may overflow.

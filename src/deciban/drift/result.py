@@ -19,9 +19,11 @@ class Change:
     trait: str
     expected: float
     found: float
+    #: Whether the model knows only the most that it can expect.
+    at_most: bool = False
 
     def __str__(self) -> str:
-        return f"{self.trait}: {percent(self.expected)}, now {percent(self.found)}"
+        return f"{self.trait}: {'at most ' * self.at_most}{percent(self.expected)}, now {percent(self.found)}"
 
 
 @dataclass(frozen=True)

@@ -43,8 +43,10 @@ class Traits:
     #: The new cells that have each, among so many.
     found: Floats
     cells: float
-    #: Whether `counts` are only the most that can be expected, so that fewer is no shift.
+    #: Whether only a rise is a shift.
     is_ceiling: bool = False
+    #: Whether `counts` come from an inequality, and may be far above what training had.
+    is_bound: bool = False
     #: Whether they all say much the same, as "over 30" and "over 31" do.
     overlap: bool = True
     #: The number of traits that these were picked from.
