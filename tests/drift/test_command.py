@@ -47,7 +47,9 @@ def test_words_for_numbers_are_a_shift_and_no_error(deciban, folder, loans):
     text = (folder / "loans.csv").read_text()
     (folder / "words.csv").write_text(re.sub(r"(-\d\d),\d+,", r"\1,adult,", text))
     found = deciban.json("drift loans.model words.csv")
-    assert found["columns"]["age"]["changes"] == [{"trait": "strings", "expected": 0, "found": 1, "at_most": False}]
+    assert found["columns"]["age"]["changes"] == [
+        {"trait": "strings", "expected": 0, "found": 1, "at_most": False}
+    ]
     assert "would refuse" in found["notes"][0]
 
 

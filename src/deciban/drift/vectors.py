@@ -36,7 +36,9 @@ class VectorWatch:
         deviations = np.sqrt([self._variances, np.maximum(squares - means**2, 0)])
         # By Markov's inequality, at most 1 / k^2 of any vectors are k times as far as their root mean square.
         names = [f"over {times:g} times as far out as is typical" for times in FAR]
-        far = Traits(names, np.outer(FAR**-2, rows), rows, self._far, self._cells, is_ceiling=True, is_bound=True)
+        far = Traits(
+            names, np.outer(FAR**-2, rows), rows, self._far, self._cells, is_ceiling=True, is_bound=True
+        )
         return [
             far,
             compare_means((self._learnt.means - self._centre).T, rows, means, self._cells, deviations),
