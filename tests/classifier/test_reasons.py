@@ -102,3 +102,9 @@ def test_a_reason_is_no_formula(deciban, folder):  # noqa: F811
     deciban("train odd.csv -o m")
     deciban("predict m odd.csv --reasons 1 -o out.csv")
     assert "'=1+1 = red" in (folder / "out.csv").read_text()
+
+
+def test_a_vector_is_one_reason():
+    random, labels = np.random.default_rng(0), [0, 1] * 100
+    rows = [{"place": (random.normal(size=8) + c).tolist(), "size": random.normal() + c} for c in labels]
+    check(fit(rows, labels), [*rows[:6], {"size": 1}])
