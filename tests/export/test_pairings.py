@@ -1,5 +1,6 @@
-"""Exports of taggers, and of models with a half-life, class weights or an encoder."""
+"""Exports of taggers, and of models with a half-life, class weights, guessed counts, vectors or an encoder."""
 
+import numpy as np
 import pytest
 
 import deciban
@@ -9,7 +10,7 @@ from tests.export.databases import check_in_database
 from tests.export.node import check_alike, check_in_node, decide_in_node
 from tests.export.rows import make_rows
 from tests.export.test_javascript import make_strangers, vary
-from tests.support import ROOT
+from tests.support import ROOT, encoder
 
 pytestmark = pytest.mark.filterwarnings("ignore::deciban.DataWarning")
 
@@ -55,3 +56,32 @@ def test_a_half_life_and_class_weights(tickets, tmp_path):
     rows = [row | {"text": text} for row, text in zip(rows, tickets[0], strict=False)]
     texts = Classifier(half_life=60, time="joined", class_weight="balanced").fit(rows, tickets[1])
     check_in_node(texts, [{"text": text} for text in vary(tickets[0])], tmp_path)
+
+
+def test_guessed_counts(tickets, tmp_path):
+    texts, labels = tickets
+    classifier = Classifier().fit(texts[:40], labels[:40], unlabelled=texts[40:])
+    assert classifier.inspect()["guessed_rows"]
+    check_in_node(classifier, vary(texts), tmp_path)
+    classifier.partial_fit(["what a lovely team", "lovely, thank you"], ["praise", "praise"])
+    check_in_node(classifier, [*vary(texts), "a lovely refund"], tmp_path)
+
+
+@pytest.mark.parametrize("plain", [False, True])
+@pytest.mark.parametrize("estimator", [Classifier, Tagger])
+def test_vectors(estimator, plain, tmp_path):
+    vectors = np.random.default_rng(0).normal(size=(300, 6))
+    rows = [{"place": vector, "n": at % 5} for at, vector in enumerate(vectors.tolist())]
+    labels = vectors[:, :3].argmax(axis=1) if estimator is Classifier else (vectors[:, :3] > 0.5).astype(int)
+    model = estimator(plain=plain).fit(rows[40:], labels[40:])
+    check_in_node(model, [*rows[:40], {"place": None, "n": 1}, {"place": [9.0] * 6}], tmp_path)
+    assert "list of 6 numbers" in decide_in_node(tmp_path / "model.mjs", [{"place": [1.5]}])[0]["error"]
+    with pytest.raises(InputError, match="--to js"):
+        model.export(tmp_path / "model.sql", "sql")
+
+
+def test_an_encoder_is_refused(tmp_path):
+    classifier = Classifier(encoder=encoder().name).fit(["win cash", "lunch at noon"], ["spam", "ham"])
+    with pytest.raises(InputError, match=r"a neural network.*without --encoder"):
+        classifier.export(tmp_path / "model.mjs")
+    assert not any(tmp_path.iterdir())

@@ -18,6 +18,10 @@ def check_additive(description: Description, settings: Settings, what: str) -> N
     if not others:
         return
     own = [term for term in others if "column" in term]
+    if vectors := [term["column"] for term in own if term["form"] == "vector"]:
+        raise InputError(
+            f"{what} cannot read the vectors in {listed(vectors)}. Train with --ignore, or export --to js."
+        )
     mixed = dict.fromkeys(term["column"] for term in own if term["types"])
     worded = dict.fromkeys(term["column"] for term in own if term["column"] not in mixed)
     reasons = [

@@ -118,7 +118,7 @@ const DATE_SHAPE = new RegExp(
 );
 
 function refuse(value, column, reason) {
-  throw new RangeError(`${JSON.stringify(String(value))} in column ${JSON.stringify(column)} ${reason}.`);
+  throw new RangeError(`${JSON.stringify(String(value).slice(0, 60))} in column ${JSON.stringify(column)} ${reason}.`);
 }
 
 /** Of a cell's readings under two styles, that of the column's style, or else the only one. */
@@ -223,6 +223,11 @@ function readCell(value, column, marks) {
   const { role, name } = column;
   const isDate = value instanceof Date;
   if (value === null || Number.isNaN(isDate ? +value : value)) return { type: GAP };
+  if (role === "vector") {
+    const numbers = Array.from(typeof value === "string" ? JSON.parse(value.trim() || "[]") : value);
+    if (typeof value === "number" || !numbers.every(Number.isFinite)) refuse(value, name, "is not a list of numbers");
+    return numbers.length ? { type: STRING, numbers } : { type: GAP };
+  }
   if (Array.isArray(value) && (role === "text" || role === "strings")) {
     if (!value.every((token) => typeof token === "string")) refuse(value, name, "is not a list of strings");
     return { type: value.length ? PROSE : GAP, text: value };
@@ -704,7 +709,23 @@ const FORMS = {
       const few = method.shortness * method.typical_words;
       const scale = few ? (((1 + method.shortness) * words.length) / (words.length + few)) ** method.short_power : 1;
       const scaled = logs.map((log, c) => term.weight * scale * log - Math.max(1 - scale, 0) * (term.biases?.[c] ?? 0));
+      const best = term.tied.length && max(scaled.filter((_, c) => !term.tied.includes(c)));
+      for (const c of term.tied) scaled[c] = best;
       return { logs: scaled, known: true, cover };
+    };
+  },
+
+  vector({ column, centre, slopes, levels, directions, least, means, spreads, freedom }) {
+    const dot = (first, second) => first.reduce((total, value, at) => total + value * second[at], 0);
+    return ({ numbers }) => {
+      if (!numbers) return null;
+      if (numbers.length !== centre.length) refuse(numbers, column, `is not a list of ${centre.length} numbers`);
+      const point = numbers.map((value, at) => value - centre[at]);
+      const length = Math.sqrt(dot(point, point) + least);
+      const logs = levels.map((level, c) => level + dot(point, slopes[c]) + dot(point, directions[c]) / length);
+      const distances = means?.map((mean) => sum(mean.map((value, at) => square(point[at] - value))));
+      const surprise = distances?.map((own, c) => (Math.sqrt(own / spreads[c]) - 1) * Math.sqrt(2 * freedom));
+      return { logs, known: true, surprise };
     };
   },
 

@@ -263,6 +263,7 @@ class Views(FeatureLikelihood):
             views=views,
             biases=self.smoothing.get("biases"),
             unless=None,
+            tied=[],
             cover={"most": WORDS_JUDGED, "unit": unit, "rarity": math.log(self.class_rows.sum() / unit + 2)},
         )
         return [term]

@@ -299,6 +299,9 @@ class Directions(Evidence):
     def channels(self, cells: Any, left: Floats | None = None) -> Channels:
         return Channels(vectors.find_channels(self.likelihood, cells, left), ~cells.missing())
 
+    def describe(self, weights: Floats) -> list[Description]:
+        return [vectors.describe(self.likelihood, weights)]
+
 
 class TagByTag(Evidence):
     """Any other likelihood, as a copy of itself for each tag, with two classes: the rest and the tag."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from deciban.data.arrays import Floats
 from deciban.data.vectors import Vectors
+from deciban.likelihoods.description import Description
 from deciban.likelihoods.joint.discriminant import Points
 from deciban.likelihoods.joint.vectors import VectorGaussian
 
@@ -41,3 +42,21 @@ def find_channels(own: VectorGaussian, cells: Vectors, left: Floats | None) -> F
     xx, xd, dd = _compare(points, means, p, q)
     cosine = xd * np.sqrt(gaussian.freedom / (xx + gaussian.least) / (dd + gaussian.least))
     return np.stack([discriminant, cosine], axis=2) * own.find_say(cells)[:, None, None]
+
+
+def describe(own: VectorGaussian, weights: Floats) -> Description:
+    """`find_channels` with no row left out, times `weights` of [classes, 2], for an export."""
+    scatter, gaussian = own.scatter.for_classes(own.classes), own.gaussian
+    rows, means = scatter.rows, (scatter.means - scatter.means[0]) * (scatter.rows > 0)[:, None]
+    white, rest = gaussian.whiten(means), rows / np.maximum(rows[0] - rows, own.unit)
+    trust = gaussian.find_trust(rows / own.unit)
+    scales = weights[:, 0] * trust * (1 + rest)
+    lengths = np.sqrt((np.square(means).sum(axis=1) + gaussian.least) / gaussian.freedom)
+    return own.describe_term(
+        "vector",
+        centre=scatter.means[0],
+        slopes=scales[:, None] * white @ gaussian.whiten(np.eye(scatter.width)).T,
+        levels=-0.5 * scales * trust * (1 - rest) * np.square(white).sum(axis=1),
+        directions=means * (weights[:, 1] / lengths)[:, None],
+        least=gaussian.least,
+    )

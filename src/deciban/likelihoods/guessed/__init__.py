@@ -15,6 +15,7 @@ import numpy as np
 from deciban.data.arrays import Floats, Mask
 from deciban.data.batch import Batch
 from deciban.likelihoods.base import Held, Likelihood, Scores, Supplement, Term, Word, Working
+from deciban.likelihoods.description import Description
 from deciban.likelihoods.registry import register_supplement
 from deciban.likelihoods.views import Views
 from deciban.statistics.counts import VIEWS, Counts, Sums
@@ -100,6 +101,10 @@ class Guessed(Supplement):
             shares = kept[rows] / kept[rows].max(axis=1, keepdims=True)
             logs[rows] = self._fill(np.log(shares.clip(FAINTEST)))
         return Scores(logs, known)
+
+    def describe(self, weights: Floats) -> list[Description]:
+        own = {"weight": weights[0], "cover": None, "tied": np.flatnonzero(~self._has_guesses)}
+        return [term | own for term in self._views.describe(TRUST * self._views.first_weights(True))]
 
     def explain(self, cells: Any) -> Working:
         terms, words = self._views.explain_weighted(cells, TRUST * self._views.first_weights(True))

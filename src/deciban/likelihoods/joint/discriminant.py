@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from deciban.data.arrays import Codes, Floats
 from deciban.data.vectors import Vectors
 from deciban.likelihoods.base import Held
+from deciban.likelihoods.description import Description
 from deciban.statistics.scatter import PooledScatter
 
 DISCRIMINANT, COSINE = range(2)
@@ -105,6 +106,20 @@ class Discriminant:
         length = math.sqrt(point @ point + self.least)
         line = weights[DISCRIMINANT] * slopes + weights[COSINE] / length * directions
         return parts @ line.T, weights[DISCRIMINANT] * offsets
+
+    def describe(self, weights: Floats) -> Description:
+        """`score` and `measure_surprise`, for an export."""
+        slopes, offsets, directions = self._lines
+        return {
+            "centre": self.centre,
+            "slopes": weights[DISCRIMINANT] * slopes,
+            "levels": weights[DISCRIMINANT] * offsets,
+            "directions": weights[COSINE] * directions,
+            "least": self.least,
+            "means": self._means,
+            "spreads": (1 + 1 / np.maximum(self._rows, 1)) * self._variances.sum(),
+            "freedom": self.freedom,
+        }
 
     def _leave(self, held: Held) -> _Left:
         copies, had = held.copies / self._unit, self._rows[held.codes]

@@ -14,6 +14,7 @@ from deciban.data.batch import Batch
 from deciban.data.vectors import Vectors
 from deciban.encoders.encoder import Encoder, select_texts
 from deciban.likelihoods.base import PRIOR, Held, Likelihood, Scores, Span, Supplement, Term, Word, Working
+from deciban.likelihoods.description import Description
 from deciban.likelihoods.joint.discriminant import COSINE, DISCRIMINANT, Discriminant
 from deciban.likelihoods.registry import register, register_supplement
 from deciban.schema.settings import Settings
@@ -84,6 +85,9 @@ class VectorGaussian(Likelihood):
         return np.where(
             cells.missing(), np.nan, self.gaussian.measure_surprise(self._read(cells, held), best, held)
         )
+
+    def describe(self, weights: Floats) -> list[Description]:
+        return [self.describe_term("vector", **self.gaussian.describe(weights))]
 
     def explain(self, cells: Vectors) -> Working:
         return self.explain_weighted(cells, self.first_weights(False))
