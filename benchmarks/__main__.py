@@ -38,6 +38,7 @@ SPEED = (
     "spark",
 )
 ACCURACY = ("text accuracy", "tables accuracy", "interactions accuracy")
+FEW_LABELS = ("suggest", "unlabelled", "unequal")
 
 
 def _amount(value: float, unit: str) -> str:
@@ -64,6 +65,8 @@ def _row(result: Result) -> list[str]:
 def _measure(name: str) -> list[list[str]]:
     if name in ACCURACY:
         return importlib.import_module("benchmarks.accuracy").table(name.split()[0])
+    if name in FEW_LABELS:
+        return importlib.import_module("benchmarks.few_labels").table(name)
     rows = [["Work", "Peer", "Deciban", "Peer's", "Ratio", "Target"]]
     for result in importlib.import_module(f"benchmarks.{name}").run():
         rows.append(_row(result))
@@ -92,9 +95,10 @@ def _write(name: str, text: str) -> None:
 
 
 def main(names: list[str]) -> None:
-    if strangers := set(names) - {*SPEED, *ACCURACY}:
-        sys.exit(f"There is no benchmark {', '.join(strangers)}. Choose from: {', '.join(SPEED + ACCURACY)}.")
-    for name in names or ACCURACY + SPEED:
+    known = ACCURACY + FEW_LABELS + SPEED
+    if strangers := set(names) - {*known}:
+        sys.exit(f"There is no benchmark {', '.join(strangers)}. Choose from: {', '.join(known)}.")
+    for name in names or known:
         print(f"\n{name}", flush=True)
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             _write(

@@ -40,6 +40,7 @@ def _cases():
     counts = draw.poisson(0.4 + (np.arange(6) % 3 == kinds[:, None])).tolist()
     weights = np.round(draw.uniform(0.2, 3, 60), 3).tolist()
     yield "default-text", {}, texts, topics, None
+    yield "guessed", {}, texts, topics, None
     yield "default-table", {}, loans, repaid, None
     yield "plain-table", {"plain": True, "likelihood": {"age": "poisson"}}, loans, repaid, weights
     young = [
@@ -81,8 +82,9 @@ def main():
     for name, settings, rows, labels, weights in _cases():
         # The first six rows are left for asking.
         known, ids = slice(6, None), list(range(6, len(rows)))
+        pile = {"unlabelled": _example("tickets.csv", "label", 70)[0]} if name == "guessed" else {}
         classifier = (Tagger if "tags" in name else Classifier)(**settings).fit(
-            rows[known], labels[known], weights and weights[known], ids=ids
+            rows[known], labels[known], weights and weights[known], ids=ids, **pile
         )
         if name == "pruned":
             classifier = classifier.pruned(2).partial_fit(rows[-1:], labels[-1:])

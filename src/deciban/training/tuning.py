@@ -23,6 +23,7 @@ from deciban.statistics.counts import VIEWS
 from deciban.statistics.sketch import SAMPLE_ROWS, Sketch
 from deciban.statistics.tally import Tally
 from deciban.training import fairness, late_classes, newton
+from deciban.training.few_labels.optimism import leave_out_of_weights
 from deciban.training.few_labels.steadying import steady
 from deciban.training.leave_one_out import (
     Distinct,
@@ -206,7 +207,8 @@ def _fit(
         admitted = _to_tune_on(offered, priors, total / weights.copies)
     tested = problem.row_weights * (admitted[codes] / offered[codes])
     problem = problem._replace(row_weights=tested * usable)
-    if not problem.row_weights.any() or (
+    # Rows that teach the weights nothing, such as the first of a class, still count towards the accuracy.
+    if not (tested if weights.fitted else problem.row_weights).any() or (
         not weights.fitted and rows_before and admitted.sum() < 0.5 * offered.sum()
     ):
         return weights
@@ -218,12 +220,11 @@ def _fit(
     influence = np.where(weights.influence < 0, PICKED, fade * weights.influence)
     influence[at[at >= 0]] = influence[at[at >= 0]].clip(0) + problem.row_weights[at >= 0]
     mass, balance = fade * weights.mass_for(classes) + admitted, fade * balance + admitted
+    problem = leave_out_of_weights(problem, loss, layout, mass.sum())
     if (limit := fairness.find_fair_limit(weights.sketch)) is None:
         accuracy = measure_accuracy(scorer, problem, known, loss.point, tested)
     else:
-        # Weights that a few new rows have just drawn their way would flatter them.
-        point = fade * earlier.point + (1 - fade) * loss.point
-        accuracy = fairness.expect_accuracy(problem, known, point, tested * (rows.hashes < limit))
+        accuracy = fairness.expect_accuracy(problem, known, loss.point, tested * (rows.hashes < limit))
     accuracy = accuracy.copied_by(find_share_copied(rows, amounts)).plus(weights.accuracy, fade)
     weights = replace(weights, mass=mass, balance=balance, influence=influence, accuracy=accuracy)
     return _adopt(weights, layout, loss)
