@@ -10,11 +10,11 @@ from deciban import DecibanError, Labeller, read
 from tests import support
 from tests.labelling.piles import read_rows, write_rows
 
-#: A new process, with no vectors in its memory. It prints the most texts that it encoded at once, and in all.
+#: A new process, with no vectors in its memory. The last thing that it prints is how many texts it encoded.
 LABELLING = """
 import sys, deciban
 calls = []
-with deciban.watch_encoding(lambda done, total: calls.append(done) if done == total else None):
+with deciban.watch_encoding(lambda done, total: calls.append(done)):
     with deciban.Labeller("pile.csv", "m", encoder=sys.argv[1]) as labeller:
         labeller.label(0, "pet")
         labeller.label(1, "vehicle")

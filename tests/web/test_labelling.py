@@ -45,6 +45,17 @@ def key(page, name):
     settled(page)
 
 
+def hold_next_move(page, *keys):
+    """Press keys, and catch the request on its way to the server."""
+    held = []
+    page.route("**/label/move", lambda route: held.append(route), times=1)
+    for name in keys:
+        page.keyboard.press(name)
+    while not held:
+        page.wait_for_timeout(10)
+    return held[0]
+
+
 def shown(page):
     return page.locator(".row").inner_text()
 
@@ -195,15 +206,10 @@ def test_two_tabs_a_kill_a_lost_reply_and_hasty_keys(page, start):
         assert shown(page) == first
         expect(page.locator(".counts")).to_contain_text("21 labelled")
 
-        held = []
-        page.route("**/label/move", lambda route: held.append(route), times=1)
-        for _ in range(3):
-            page.keyboard.press("Enter")
-        while not held:
-            page.wait_for_timeout(10)
-        held[0].fetch()
+        held = hold_next_move(page, "Enter", "Enter", "Enter")
+        held.fetch()
         server.process.kill()
-        held[0].abort()
+        held.abort()
         expect(page.locator("#status")).to_contain_text("does not answer")
         other.keyboard.press("Enter")
         expect(other.locator(".outcome")).to_be_hidden()
@@ -222,6 +228,20 @@ def test_two_tabs_a_kill_a_lost_reply_and_hasty_keys(page, start):
             tab.goto("about:blank")
     assert load("m").rows == 23
     page.faults[:] = [fault for fault in page.faults if "Failed to load resource" not in fault]
+
+
+def test_a_name_that_is_typed_while_the_next_row_loads_stays_a_name(page, start):
+    write_tickets(labelled=8)
+    with start() as server:
+        visit(page, server)
+        held = hold_next_move(page, "1")
+        page.keyboard.type("nsa")
+        held.continue_()
+        settled(page)
+        page.keyboard.type("les")
+        key(page, "Enter")
+        expect(page.locator(".history")).to_contain_text("labelled sales")
+        page.goto("about:blank")
 
 
 def test_the_guards_of_serve_hold(start, mails):

@@ -77,7 +77,7 @@ def _spell(label: Label | None) -> str | None:
 def _excerpt(labeller: Labeller, position: int, word: str = "") -> str:
     """The start of a row, or the part of it that holds `word`."""
     text = " · ".join(filter(None, labeller.pile.read_cells(position).values()))
-    start = text.lower().find(word.lower()) - CHARACTERS_LISTED // 4
+    start = min(text.lower().find(word.lower()) - CHARACTERS_LISTED // 4, len(text) - CHARACTERS_LISTED)
     start = text.find(" ", start, start + 20) + 1 or start if start > 0 else 0
     return "…" * bool(start) + shorten(text[start:], CHARACTERS_LISTED)
 

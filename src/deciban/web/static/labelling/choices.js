@@ -57,8 +57,9 @@ export function choices(modelName, choose) {
       const kept = state.classes.flatMap((name) => (names.includes(name) ? [name] : added.splice(0, 1)));
       state.classes = [...kept, ...added];
       chances = new Map(guess?.ranking);
-      box.value = "";
-      chooser.clear();
+      // A quick user may be typing for this row already.
+      if (document.activeElement !== box) box.value = "";
+      if (!chooser.element.contains(document.activeElement)) chooser.clear();
       chooser.offer(names);
       draw();
     },

@@ -72,6 +72,7 @@ export function deskCard(modelName, { choose, skip, undo, unskip, leave, search 
   return {
     element,
     focus: () => element.focus(),
+    takeFocus,
     show({ row, progress }, { action, isPicked }) {
       shown = row;
       const title = row && `${isPicked ? "Row" : "Suggested: row"} ${format.count(row.number)}`;
@@ -88,7 +89,7 @@ export function deskCard(modelName, { choose, skip, undo, unskip, leave, search 
         row?.guess,
       );
       fill(outcome, action && (action.name === "undo" ? "Undone" : "Saved"));
-      takeFocus();
+      if (!document.activeElement.matches("input")) takeFocus();
       // On a phone the buttons are below the row, which may now be out of sight.
       if (element.contains(document.activeElement) && cells.getBoundingClientRect().top < 0) element.scrollIntoView();
     },

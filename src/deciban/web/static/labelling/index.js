@@ -27,6 +27,7 @@ export function labelling(modelName) {
   function move(action, trail = state.trail) {
     if (state.move) return;
     state.move = { action, trail };
+    desk.takeFocus();
     send();
   }
   const moveOn = (action) => row && move(action && { ...action, id: row.id }, state.trail.slice(1));
