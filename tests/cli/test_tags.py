@@ -145,6 +145,7 @@ def test_a_model_from_python_may_have_numbers_for_tags(deciban):
 @pytest.mark.parametrize(
     "line",
     [
+        "train tagged.csv --tags tags --unlabelled new_tickets.csv -o tags.model",
         "prune tags.model -o small.model",
         "relabel tags.model bug fault",
         "drop-class tags.model bug",

@@ -61,6 +61,7 @@ class TagModel(TagInspecting):
     heat_map = _refusing("A heat map")
     reasons = _refusing("Giving reasons for many rows")
     suggest = _refusing("Suggesting rows")
+    guess = _refusing("Learning from unlabelled rows")
     pruned = _refusing("Pruning")
     textbook = _refusing("The textbook's answer")
 
