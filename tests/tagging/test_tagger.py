@@ -51,6 +51,7 @@ def test_each_form_of_tags_gives_the_same_model_and_comes_back(tagger):
     for y in (pd.Series(Y), pa.array(Y), [set(own) for own in Y], [own * 2 or None for own in Y]):
         assert Tagger().fit(X, y).predict(ASKED) == tagger.predict(ASKED)
     assert Tagger().fit(pd.DataFrame({"text": X, "tags": Y}), "tags").predict(ASKED) == tagger.predict(ASKED)
+    assert Tagger().fit(zip(X, Y, strict=True)).predict(ASKED) == tagger.predict(ASKED)
     frame = Tagger().fit(X, pd.DataFrame(matrix, columns=TAGS)[TAGS[::-1]]).predict(ASKED)
     assert list(frame.columns) == TAGS[::-1] and (frame[TAGS].to_numpy() == expected).mean() > 0.99
     assert (Tagger().fit(X, sparse.csr_matrix(matrix)).predict(ASKED).toarray() == expected).mean() > 0.99
@@ -67,6 +68,7 @@ def test_a_column_of_zeros_keeps_its_place(tmp_path):
 
 def test_tags_may_be_numbers_or_any_string():
     assert Tagger().fit(["a", "b", "c"], [[10, 2], [1], []]).predict(["a"]) == [[2, 10]]
+    assert Tagger().fit(["a"], [[1]]).partial_fit(["b"], [[1.0]]).model_.class_rows == {1: 2}
     assert Tagger().fit(["a", "b", "c"], [["*", '"'], ["é"], []]).predict(["a"]) == [['"', "*"]]
 
 
@@ -106,6 +108,14 @@ def test_a_tag_that_comes_late_in_rows_of_its_own():
     assert tagger.score(*draw_texts(100, 3, ["late"], share=1)) > 0.95
     assert np.mean(["late" in own for own in tagger.predict(ASKED)]) < 0.02
     assert tagger.score(ASKED, TRUTHS) > before - 0.02
+
+
+def test_near_copies_do_not_vouch_for_each_other():
+    """The tags are those of other texts, so there is nothing to learn."""
+    words = [f"{a}{b}{c}" for a in "bcdfghjklm" for b in "aeiou" for c in "npqrstvwxz"]
+    texts = [" ".join(own) for own in np.random.default_rng(0).choice(words, (200, 20))]
+    copies = [f"{greeting} {text}" for greeting in ("hi", "hello", "dear all") for text in texts]
+    assert Tagger().fit(copies, Y[:200] * 3).expected_f1_["micro"] < 0.5
 
 
 def test_a_row_with_nothing_known_gets_the_shares_of_the_tags(tagger):
@@ -157,6 +167,7 @@ def test_it_is_a_scikit_learn_estimator(tagger):
         (lambda t: Tagger().predict(["a"]), "not fitted"),
         (lambda t: Tagger().partial_fit(["a"], [[]]).predict(["a"]), "no tags yet"),
         (lambda t: t.partial_fit(["a"], [[7]]), "mix"),
+        (lambda t: t.score(["a", "b"], [["x"]]), "2 rows"),
         (lambda t: t.explain("a", "gold"), "no tag 'gold'"),
         (lambda t: t.merged(Classifier()), "another Tagger"),
         (lambda t: t.merged(Tagger(plain=True).fit(X, Y)), "plain"),

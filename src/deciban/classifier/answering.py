@@ -250,9 +250,7 @@ class Answering(Estimator):
         >>> toy.inspect(search="che")["found"]
         [{'column': 'text', 'feature': 'cheap', 'counts': {'spam': 1.0}}]
         """
-        if not isinstance(top, int | np.integer) or top < 0 or not isinstance(search, str | None):
-            raise InputError(f"top must be 0 or more, and search a string; got {top!r} and {search!r}.")
-        return self._whole().inspect(top, search, None if everything else 20)
+        return self._inspect(top, search, everything)
 
     def heat_map(self, first: str, second: str, limit: int = 12) -> HeatMap:
         """What the model has counted of two columns together. `inspect` lists the pairs that matter.

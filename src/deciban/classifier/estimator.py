@@ -195,6 +195,11 @@ class Estimator(BaseEstimator):
                 return super().set_params(**params)
         return super().set_params(**params)
 
+    def _inspect(self, top: int, search: str | None, everything: bool) -> dict[str, Any]:
+        if not isinstance(top, int | np.integer) or top < 0 or not isinstance(search, str | None):
+            raise InputError(f"top must be 0 or more, and search a string; got {top!r} and {search!r}.")
+        return self._whole().inspect(top, search, None if everything else 20)
+
     def _start_from(self, model: Model) -> None:
         self.model_ = model
 

@@ -17,7 +17,7 @@ from deciban.data.arrays import Floats
 from deciban.data.labels import Label, codes_in
 from deciban.data.streams import lots
 from deciban.drift import MIN_SHIFT, Drift, make_monitor
-from deciban.errors import InputTypeError
+from deciban.errors import InputError, InputTypeError
 from deciban.model import Model
 from deciban.schema.settings import Settings
 from deciban.scoring.decisions import Threshold
@@ -330,6 +330,16 @@ class Tagger(MultiOutputMixin, ClassifierMixin, Estimator):
         """
         return make_monitor(self._whole(), ignore, min_shift).compare(X)
 
+    def inspect(self, top: int = 10, search: str | None = None, everything: bool = False) -> dict[str, Any]:
+        """What the model has learnt, as `Classifier.inspect` gives it for `top`, `search` and `everything`.
+
+        Examples
+        --------
+        >>> Tagger().fit(["wheat", "lunch"], [["grain"], []]).inspect()["telling"]["grain"][0]["feature"]
+        'wheat'
+        """
+        return self._inspect(top, search, everything)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The micro F1 of the tags that `predict` gives these rows.
 
@@ -340,6 +350,8 @@ class Tagger(MultiOutputMixin, ClassifierMixin, Estimator):
         """
         with self._reading() as model:
             tags, decisions = read_tags(y, cast(TagModel, model).form), cast(TagModel, model).decide(X)
+        if len(tags.which) != len(decisions):
+            raise InputError(f"X has {len(decisions):,} rows but y has {len(tags.which):,} lists of tags.")
         weights = np.ones(len(decisions)) if sample_weight is None else np.asarray(sample_weight, float)
         right = weights @ (tags.to_matrix(decisions.classes) & decisions.chosen).sum(axis=1)
         sizes = np.array([len(own) for own in tags.sets])[tags.which] + decisions.chosen.sum(axis=1)

@@ -57,8 +57,8 @@ def command(
         _show_matches(model, model.search(query, top), query)
         return
     shown = summary.rank_classes(model)[: None if everything else _CLASSES]
-    telling = model.telling(top, classes=shown) if top and len(model.classes) > 1 else {}
-    weights = model.column_weights() if len(model.classes) > 1 else {}
+    telling = model.telling(top, classes=shown) if top and model.can_predict else {}
+    weights = model.column_weights() if model.can_predict else {}
     _show_overview(model, model_path)
     if not model.classes:
         return

@@ -128,7 +128,7 @@ class _Learner:
         similar_classes.point_out(self.path, model.class_rows, earlier)
         console.notes(outcomes.pop("notes"))
         has_tags = model.settings.tags
-        if len(model.classes) == 1 and not has_tags:
+        if model.classes and not model.can_predict:
             console.note("The model needs a second class before it can predict.")
         sentences = ["Created a new model."] if self.is_new else []
         for name, sentence in (

@@ -123,7 +123,7 @@ def _batches(X: Any, paired: bool, size: float) -> Iterator[Any] | None:
     if paired and head:
         if not (isinstance(first, tuple | list) and len(first) == 2):
             raise InputError(_NO_LABELS)
-        if _is_sequence(first[1]):
+        if _is_sequence(first[1]) and not isinstance(first[0], str):
             return items
         return (tuple(map(list, zip(*map(_pair, rows), strict=True))) for rows in _grouped(items))
     if _is_batch(first):

@@ -199,7 +199,9 @@ class Views(FeatureLikelihood):
             return super().find_copies(cells, held)
         keys, own, everyone, ends = self._evidence.count_cells(cells.rows(), 1, held.codes, PAIRS_COMPARED)
         rows = np.repeat(np.arange(len(cells)), np.diff(ends))
-        times = np.where(own >= everyone, np.rint(own / held.copies[rows]), 0).clip(max=MOST_COPIES + 1)
+        # Under a model of tags the row's class is the total, which has every row.
+        is_own = (own >= everyone) | self.settings.tags
+        times = np.where(is_own, np.rint(own / held.copies[rows]), 0).clip(max=MOST_COPIES + 1)
         found = np.bincount(
             rows * (MOST_COPIES + 2) + times.astype(int), minlength=len(cells) * (MOST_COPIES + 2)
         )

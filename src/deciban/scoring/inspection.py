@@ -116,6 +116,11 @@ class Inspecting(Predicting):
         return Encoder.of(self.settings)
 
     @property
+    def can_predict(self) -> bool:
+        """Whether it has two classes. A model of tags needs one tag, beside its total."""
+        return len(self.counted.labels) > 1
+
+    @property
     def is_tuned(self) -> bool:
         """Whether its weights have been fitted."""
         return self.weights.fitted
@@ -182,10 +187,10 @@ class Inspecting(Predicting):
         if query is not None:
             return {**found, "found": [describe(feature) for feature in self.search(query, top)]}
         shown = sorted(rows, key=lambda label: -rows[label])[:classes]
-        telling = self.telling(top, shown) if top and len(names) > 1 else {}
+        telling = self.telling(top, shown) if top and self.can_predict else {}
         return {
             **found,
-            "weights": self.column_weights() if len(names) > 1 else {},
+            "weights": self.column_weights() if self.can_predict else {},
             "pairs": [pair.to_dict() for pair in self.pairs(top)],
             "telling": {name_of[label]: [*map(describe, features)] for label, features in telling.items()},
         }

@@ -79,9 +79,16 @@ def read_tags(y: Any, expected: Form | None = None) -> TagLists:
         which = [places.setdefault(_as_tuple(row), len(places)) for row in y]
     except TypeError as error:
         raise error if isinstance(error, InputTypeError) else _not_a_tag() from None
-    sets = [frozenset(as_label(tag) for tag in own if not _is_blank(tag)) for own in places]
-    check_one_type(chain.from_iterable(sets))
+    tags = {given: _as_tag(given) for given in set(chain.from_iterable(places)) if not _is_blank(given)}
+    check_one_type(tags.values())
+    sets = [frozenset(tags[given] for given in own if given in tags) for own in places]
     return TagLists(sets, np.array(which, np.int32), form)
+
+
+def _as_tag(given: Any) -> Label:
+    """1.0 is the tag 1."""
+    tag = as_label(given)
+    return int(tag) if isinstance(tag, float) and tag.is_integer() else tag
 
 
 def _not_a_tag() -> InputTypeError:
@@ -122,7 +129,7 @@ def _read_matrix(y: Any, library: str | None, expected: Form | None) -> tuple[li
         columns = known if len(known) == y.shape[1] else tuple(range(y.shape[1]))
         form = Form("sparse" if library else "matrix", columns)
     else:
-        form = Form("frame", tuple(map(as_label, y.column_names if library == "pyarrow" else y.columns)))
+        form = Form("frame", tuple(map(_as_tag, y.column_names if library == "pyarrow" else y.columns)))
         y = np.asarray(y)
     if library == "scipy":
         y = y.tocsr().tocoo()

@@ -31,6 +31,8 @@ from deciban.training.tuning import choose_smoothing
 STRANGERS, RIVALS = 3, 8
 #: Rows with a tag, or without it, count for at most so many times their fair share, and so many rows more.
 SLACK, SPARE_ROWS = 1.5, 2.0
+#: Later rows count by the share of their tags that is within those bounds, to this power.
+SKEW_POWER = 4
 
 
 class Fitted(NamedTuple):
@@ -115,16 +117,20 @@ class Tuner:
         order = np.argsort(cases.tags.astype(np.min_scalar_type(tags)), kind="stable")
         return Cases._make(part[order] for part in cases)
 
-    def _keep_in_proportion(self, cases: Cases, earlier: Floats) -> Cases:
-        """Rows that were picked for having a tag, as those of a new tag are, say little of how common it is."""
+    def _keep_in_proportion(self, cases: Cases, earlier: Floats) -> tuple[Cases, float]:
+        """Rows that were picked for having a tag, as those of a new tag are, say little of how common it is.
+
+        Also gives the share of the rows' tags that counts.
+        """
         class_rows, offered = self.tally.class_rows, cases.sum_weights(len(earlier))
         priors = np.column_stack(
             [np.maximum(class_rows[0] - class_rows[1:], 1e-9 * class_rows[0]), class_rows[1:]]
         )
         others = (earlier + offered)[:, ::-1]
-        most = SLACK * (others + SPARE_ROWS * (others > 0)) * priors / priors[:, ::-1] + SPARE_ROWS - earlier
+        most = SLACK * (others + SPARE_ROWS) * priors / priors[:, ::-1] + SPARE_ROWS - earlier
         shares = (most / np.maximum(offered, 1e-300)).clip(0, 1)
-        return cases._replace(weights=cases.weights * shares[cases.tags, cases.truths])
+        share = float(np.average(shares[:, 1], weights=offered[:, 1] + 1e-300))
+        return cases._replace(weights=cases.weights * shares[cases.tags, cases.truths]), share
 
     def _settle(self, own: TagWeights, scorer: TagScorer, losses: Losses, outcomes: Floats) -> TagWeights:
         shared = solver.find_shared(losses.points, scorer.layout.start)
@@ -153,13 +159,16 @@ class Tuner:
             return Fitted(weights, fitted.own)
         scorer = self._make_scorer(Fitted(weights, fitted.own))
         own = fitted.own.over(scorer.labels, scorer.layout)
-        earlier = Losses(own.losses.points, fade * own.losses.gradients, fade * own.losses.curvatures)
         cases = self._gather_cases(scorer, drawn, rows, rows.worth)
-        cases = self._keep_in_proportion(cases, fade * own.outcomes.sum(axis=2))
+        cases, share = self._keep_in_proportion(cases, fade * own.outcomes.sum(axis=2))
+        # Rows that were picked for one tag are no fair draw for the others either. They displace fewer earlier ones.
+        share = share**SKEW_POWER if rows_before else 1.0
+        cases, fade = cases._replace(weights=share * cases.weights), fade**share
+        earlier = Losses(own.losses.points, fade * own.losses.gradients, fade * own.losses.curvatures)
         with without_blas_threads():
             losses = solver.fit(cases, earlier, scorer.layout.start)
         influence, at = fade * weights.influence, weights.sketch.table.find(table.keys, 0 * table.classes)
-        np.add.at(influence, at[at >= 0], rows.worth[at >= 0])
+        np.add.at(influence, at[at >= 0], share * rows.worth[at >= 0])
         outcomes = fade * own.outcomes + cases.count_outcomes(losses.points)
         return Fitted(replace(weights, influence=influence), self._settle(own, scorer, losses, outcomes))
 

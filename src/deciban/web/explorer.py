@@ -88,7 +88,7 @@ def _slider(values: list[float]) -> Json | None:
 
 
 def _columns(model: Model) -> list[Json]:
-    if len(model.classes) < (1 if model.settings.tags else 2):
+    if not model.can_predict:
         return []
     kinds, weights, columns = model.kinds(), model.column_weights(), []
     specs = model.schema.specs
