@@ -51,6 +51,7 @@ def encode(texts: list[str]) -> np.ndarray:
     if not (path := find_cache(encoder, texts)).exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         np.save(path, encoder.encode(texts))
+    encoder.reserve(len(texts))
     encoder.remember(texts, vectors := np.load(path))
     return np.nan_to_num(vectors)
 
@@ -73,7 +74,7 @@ def _judge(name: str, rows: np.ndarray | slice) -> list[float]:
     (texts, labels, vectors), (asked, truth, asked_vectors) = _load(name, "train"), _load(name, "test")
     found = []
     for encoder in (ENCODER, None):
-        own = figures(Classifier(encoder=encoder).fit(texts[rows], labels[rows]), asked, truth.tolist())
+        own = figures(Classifier(encoder=encoder).fit(texts[rows], labels[rows]), asked, truth)
         found += [own.accuracy, own.ece]
     # For vectors of length 1, the default penalty is far too strong.
     peer = LogisticRegression(C=10, max_iter=300).fit(vectors[rows], labels[rows])

@@ -3,6 +3,7 @@
 import datetime
 
 import numpy as np
+import psutil
 import pytest
 
 import deciban as package
@@ -28,6 +29,7 @@ def test_a_half_life_weighs_vectors_by_their_age():
     np.testing.assert_allclose(answers(aged), answers(weighed), atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:No row is from")
 def test_vectors_that_have_faded_away_can_still_be_forgotten():
     aged = Classifier(half_life=1, time="day").fit(dated(POINTS, [0] * 300), LABELS)
     aged.partial_fit(dated(-POINTS, [1000] * 300), LABELS)
@@ -68,3 +70,28 @@ def test_a_tagger_takes_an_encoder(encoder, tmp_path):
     why = tagger.explain("postman skipped house", "delivery")
     assert why.labels == ["delivery"] and any(term.view == "meaning" for term in why.terms)
     assert why.prior + sum(part.log_odds for part in why.parts) == pytest.approx(why.log_odds)
+
+
+def test_a_tagger_promises_nothing_for_noise():
+    random = np.random.default_rng(0)
+    tags = (random.random((150, 12)) < 0.1).astype(int)
+    assert Tagger().fit(frame(random.normal(size=(150, 200))), tags).expected_f1_["micro"] < 0.3
+
+
+def test_a_memory_limit_allows_for_the_encoder(encoder, deciban):
+    line = f"train tickets.csv --label label --encoder {ENCODER} -o m --max-memory"
+    resident = psutil.Process().memory_info().rss // 10**6
+    assert "beside the encoder" in deciban.error(line, f"{resident + 250}MB")
+
+
+def test_vectors_can_be_handed_to_a_later_process(encoder_folder):
+    later, vector = package.Encoder.fetch(encoder_folder), np.eye(384)[:2] * [[1], [np.nan]]
+    later.remember(["first", "🦄"], vector)
+    np.testing.assert_array_equal(later.encode(["first", "🦄"]), vector)
+    with pytest.raises(package.DecibanError, match="384 numbers"):
+        later.remember(["first"], [[1.0]])
+
+
+def test_vectors_are_not_exported(tmp_path):
+    with pytest.raises(package.DecibanError, match="vectors in column 'point' cannot be exported"):
+        Classifier().fit(frame(POINTS), LABELS).export(tmp_path / "model.js")

@@ -12,7 +12,6 @@ from deciban.classifier.estimator import Estimator, list_classes, to_label_array
 from deciban.data.arrays import Floats
 from deciban.data.labels import Label
 from deciban.drift import MIN_SHIFT, Drift, make_monitor
-from deciban.errors import InputError
 from deciban.model import Model
 from deciban.scoring.decisions import Costs, Decision, Threshold
 from deciban.scoring.explanation import Explanation, Part

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 
@@ -131,8 +132,7 @@ class Encoder:
         A vector's length is 1, less the share of the text's tokens that the encoder lacks, as those of another script.
         With `keep`, the process's memory of vectors first grows by as many, so that classifiers find them all there.
         """
-        if isinstance(texts, str) or not isinstance(cells := cells_of(list(texts), "text"), Texts):
-            raise InputTypeError(f"encode takes a sequence of strings; got {quoted(texts)}.")
+        cells = _to_texts(texts)
         if keep:
             self.reserve(len(cells))
         found = self.encode_cells(cells, n_jobs)
@@ -144,9 +144,19 @@ class Encoder:
         """Let the process's memory of vectors hold so many more."""
         self._loaded[1].grow(texts)
 
-    def remember(self, texts: list[str], vectors: Singles) -> None:
+    def remember(self, texts: Iterable[str | None], vectors: Any) -> None:
         """Take back the vectors that `encode` once gave for these texts, so that it need not work them out again."""
-        self._loaded[1].keep(strings.from_objects(texts).hashes(), vectors)
+        (network, memory), cells = self._loaded, _to_texts(texts)
+        if (vectors := np.asarray(vectors, np.float32)).shape != (len(cells), network.width):
+            raise InputError(
+                f"There must be a vector of {network.width} numbers for each of {len(cells):,} texts, "
+                f"but their shape is {vectors.shape}."
+            )
+        memory.keep(cells.hashes(), np.nan_to_num(vectors, posinf=0, neginf=0))
+
+    def estimate_memory(self) -> int:
+        """The most bytes that loading it takes, with its memory of vectors. The network is copied while it loads."""
+        return MEMORY + 4 * files.locate(self.name, self.revision, self.checksum).network.stat().st_size
 
     def encode_cells(self, cells: Cells, threads: int | None) -> Vectors:
         """Each distinct text is encoded once. A cell that has no text is a gap."""
@@ -168,6 +178,12 @@ class Encoder:
         if column not in batch.vectors:
             batch.vectors[column] = self.encode_cells(batch.columns[column], threads)
         return batch.vectors[column]
+
+
+def _to_texts(texts: Iterable[str | None]) -> Texts:
+    if isinstance(texts, str) or not isinstance(cells := cells_of(list(texts), "text"), Texts):
+        raise InputTypeError(f"An encoder takes a sequence of strings; got {quoted(texts)}.")
+    return cells
 
 
 def pin_encoder(settings: Settings) -> Settings:

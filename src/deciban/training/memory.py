@@ -37,6 +37,8 @@ LEAST_SPARE = 40 * MB
 WORKING = 2.5
 #: What a cell costs while it is counted and sorted.
 CELL = 128
+#: What a text costs while it is encoded: its tokens, and a few copies of its vector.
+ENCODED = 10_000
 #: What scoring a pair of columns typically takes for each class, however few its counts.
 PAIR = 8000
 #: The sample of rows has at most this size, so that long texts don't make memory follow the data.
@@ -70,6 +72,12 @@ class Budget:
         if self.spare < LEAST_SPARE:
             beside = "the model and the program" if stored else "the program"
             raise self._too_little(f"beside {beside}", limit - self.spare + LEAST_SPARE)
+
+    def set_aside(self, size: int, what: str) -> None:
+        """Leave so many bytes of the user's figure to something else."""
+        self.spare -= size
+        if self.limit is not None and self.spare < LEAST_SPARE:
+            raise self._too_little(f"beside {what}", self.limit - self.spare + LEAST_SPARE)
 
     @property
     def for_chunk(self) -> float:
@@ -142,6 +150,8 @@ def _counting_costs(batch: Batch, settings: Settings) -> Positions:
             costs += work * (CELL // 4 * settings.longest_run)
             if settings.characters and not settings.plain:
                 costs += 3 * CELL * np.minimum(work, SHORT_TEXT) * (work < 4 * SHORT_TEXT)
+        if settings.encoder and not isinstance(cells, Numbers):
+            each += ENCODED
         each += CELL // 4 if isinstance(cells, Numbers) else CELL
     if settings.combines:
         # Each combination may give the row a cell of its own.

@@ -19,6 +19,7 @@ from deciban.data.arrays import Floats, Keys
 from deciban.data.batch import Batch, Examples
 from deciban.data.cells import Texts
 from deciban.data.labels import codes_in
+from deciban.encoders.encoder import Encoder
 from deciban.errors import InputError
 from deciban.kernels.strings import mixed
 from deciban.schema.matching import Schema
@@ -62,6 +63,8 @@ class Trainer:
         tuning: bool = False,
     ) -> None:
         self.schema, self.settings, self.threads, self.budget = schema, schema.settings, threads, budget
+        if budget.limit is not None and (encoder := Encoder.of(self.settings)):
+            budget.set_aside(encoder.estimate_memory(), "the encoder")
         self._base, self._tuning, self._limit = base, tuning, sample_limit
         self.labels = base.labels
         self.counts = Accumulator(budget, threads)

@@ -52,11 +52,11 @@ class Discriminant:
         self._statistic = statistic = statistic.for_classes(classes)
         self._unit, self._rows = unit, statistic.rows / unit
         self._shares = self._rows / self._rows.sum()
-        self._everyone = self._rows.sum() + statistic.dropped / unit
+        self.everyone = self._rows.sum() + statistic.dropped / unit
         self.centre: Floats = self._shares @ statistic.means
         self._means = (statistic.means - self.centre) * (self._rows > 0)[:, None]
         self._lengths = _square(self._means)
-        within = statistic.scatter.diagonal().clip(0) / unit / self._everyone
+        within = statistic.scatter.diagonal().clip(0) / unit / self.everyone
         variances = within + self._shares @ self._means**2
         # What varies by no more than rounding does must not be magnified.
         self._variances = variances + 1e-12 * variances.mean() + 1e-20 * self.centre**2 + 1e-60
@@ -69,7 +69,7 @@ class Discriminant:
         self._whitener = _invert_root(scatter, self._extra)
         self._white_means = self._means @ self._whitener
         self._squares = _square(self._white_means)
-        differences = (self._everyone + statistic.width) * self._shares @ self._squares
+        differences = (self.everyone + statistic.width) * self._shares @ self._squares
         # Each mean is drawn to the centre by so many rows: the noise of one, over how much the classes differ.
         self._pull = statistic.width / max(differences, 1e-30)
 
@@ -83,16 +83,16 @@ class Discriminant:
         return points
 
     def whiten(self, points: Points) -> Points:
-        """Turned and scaled, so that rows vary by about 1 in every direction, or by less if they are few."""
-        return _multiply(points, self._whitener) * math.sqrt(self._everyone)
+        """Turned and scaled, so that the scatter of all rows is the identity."""
+        return _multiply(points, self._whitener)
 
     @cached_property
     def _lines(self) -> tuple[Floats, Floats, Floats]:
         """The discriminant's slopes and offsets, and the slopes of the cosine for a point of length 1."""
         trust = self.find_trust(self._rows)
-        slopes = (self._everyone * trust)[:, None] * self._white_means @ self._whitener.T
+        slopes = (self.everyone * trust)[:, None] * self._white_means @ self._whitener.T
         directions = self._means * np.sqrt(self.freedom / (self._lengths + self.least))[:, None]
-        return slopes, -0.5 * self._everyone * trust**2 * self._squares, directions
+        return slopes, -0.5 * self.everyone * trust**2 * self._squares, directions
 
     def score(self, points: Points, weights: Floats) -> Floats:
         """The weighted sum of the channels, as [rows, classes]."""
@@ -131,7 +131,7 @@ class Discriminant:
 
         Without a row x of weight w, the scatter is less by w (1 + away) e e', where e is x less its class's mean.
         """
-        left, white, rows = self._leave(held), _multiply(points, self._whitener), np.arange(len(points))
+        left, white, rows = self._leave(held), self.whiten(points), np.arange(len(points))
         xx, products = _square(white), _multiply(white, self._white_means.T).astype(np.float64)
         xm, x_own = products[rows[:, None], classes], products[rows, held.codes]
         mm, trust = self._squares[classes], self.find_trust(self._rows)[classes]
@@ -150,7 +150,7 @@ class Discriminant:
         reach = (points[doubtful] - self._means[held.codes[doubtful]]) ** 2 @ (1 / self._extra)
         kept[doubtful] = np.maximum(kept[doubtful], 1 / (1 + taken[doubtful] * reach))
         squares += along**2 * (taken / kept)[:, None]
-        return -0.5 * (self._everyone - left.copies).clip(0)[:, None] * (squares - xx[:, None])
+        return -0.5 * (self.everyone - left.copies).clip(0)[:, None] * (squares - xx[:, None])
 
     def find_cosines(self, points: Points, held: Held | None, classes: Codes | None = None) -> Floats:
         """The cosine channel for each row's `classes`, or for all. A row that is left out moves the centre too."""
