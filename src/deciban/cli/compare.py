@@ -37,6 +37,7 @@ from deciban.schema.settings import Settings
 @click.option("--curve", is_flag=True, help="Also show accuracy against the number of training rows.")
 @click.option("--no-logistic", is_flag=True, help="Leave out logistic regression, by far the slowest.")
 @click.option("--no-lightgbm", is_flag=True, help="Leave out LightGBM, which takes part if it is installed.")
+@click.option("--all", "whole", is_flag=True, help="Use every row, also with over 200 classes or columns.")
 @options.json_option
 @options.settings_options
 @options.reading_options
@@ -49,6 +50,7 @@ def command(
     curve: bool,
     no_logistic: bool,
     no_lightgbm: bool,
+    whole: bool,
     as_json: bool,
     settings: Settings,
     reading: Options,
@@ -63,6 +65,7 @@ def command(
         raise click.UsageError("Give --group or --time, not both.")
     source, settings = data.open_for_training(paths, reading, label, settings, [group] if group else [])
     dataset = _read(source, group, time)
+    dataset = dataset if whole else dataset.draw_sample()
     with Progress("Comparing") as progress:
         try:
             result = cross_validate(

@@ -237,14 +237,17 @@ def compare(
     curve: bool = False,
     logistic: bool = True,
     lightgbm: bool = True,
+    sample: bool = True,
     **settings: Any,
 ) -> Comparison:
     """Cross-validate on a list of texts or a table: stratified, or by `groups`, or in the order of `times`.
 
     `settings` are those of Classifier, such as `ignore`. On a table, LightGBM takes part if it is installed.
+    With over 200 classes or columns a random sample may be used, unless `sample` is False. The notes say so.
     """
+    dataset = Dataset(_as_table(X), y, groups, times)
     return cross_validate(
-        Dataset(_as_table(X), y, groups, times),
+        dataset.draw_sample() if sample else dataset,
         Settings(**settings),
         folds,
         curve,

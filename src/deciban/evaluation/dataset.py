@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -19,6 +20,13 @@ from deciban.evaluation.ranking import Ints
 from deciban.evaluation.rows import UNLABELLED, to_list
 from deciban.model import fit
 from deciban.schema.settings import Settings
+
+#: With more classes or columns than this, a comparison could take hours, so it draws a sample.
+MANY = 200
+#: A sample of classes has at least so many, and otherwise about so many rows times classes.
+FEWEST_CLASSES, SAMPLED_SCORES = 100, 300_000
+#: A sample of a wide table's rows has at least so many, and otherwise about so many cells.
+FEWEST_ROWS, SAMPLED_CELLS = 1000, 2_000_000
 
 
 class Dataset:
@@ -39,6 +47,29 @@ class Dataset:
         self._copies: Ints | None = None
         self._groups = None if groups is None else _group_numbers(groups, len(found))[kept]
         self._ranks = None if times is None else _time_ranks(times, len(found), kept)
+
+    def draw_sample(self) -> Dataset:
+        """Itself, or with very many classes or columns some of its classes or rows, and a note that says so."""
+        rows, classes, columns = len(self.truth), len(self.classes), self.table.num_columns
+        draw, kept = np.random.default_rng(0), np.arange(rows)
+        if classes > MANY:
+            wanted = max(int((SAMPLED_SCORES * classes / rows) ** 0.5), FEWEST_CLASSES)
+            kept = np.flatnonzero(draw.permutation(classes)[self.truth] < wanted)
+        if columns > MANY:
+            kept = np.sort(draw.permutation(kept)[: max(SAMPLED_CELLS // columns, FEWEST_ROWS)])
+        if len(kept) == rows:
+            return self
+        sample = copy.copy(self)
+        present, sample.truth = np.unique(self.truth[kept], return_inverse=True)
+        sample.classes, sample.table = [self.classes[code] for code in present], self.table.take(kept)
+        sample._groups, sample._ranks = (None if a is None else a[kept] for a in (self._groups, self._ranks))
+        some = f" in {len(present):,} of the {classes:,} classes" if len(present) < classes else ""
+        sample.notes = [
+            *self.notes,
+            f"To finish in good time, this compares on a random sample: {len(kept):,} of the {rows:,} rows{some}. "
+            "Accuracy on all of them will differ. To use all, give --all (in Python, sample=False).",
+        ]
+        return sample
 
     def rows(self, positions: Ints) -> tuple[pa.Table, list[Any]]:
         return self.table.take(positions), [self.classes[c] for c in self.truth[positions].tolist()]
