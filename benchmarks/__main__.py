@@ -19,8 +19,10 @@ from benchmarks.harness import ROOT, Result
 
 PAGE = ROOT / "docs" / "benchmarks.md"
 SPEED = (
+    "race",
     "text",
     "tables",
+    "many_classes",
     "tags",
     "scikit_learn",
     "command_line",
@@ -68,6 +70,9 @@ def _measure(name: str) -> list[list[str]]:
     if name in FEW_LABELS:
         return importlib.import_module("benchmarks.few_labels").table(name)
     rows = [["Work", "Peer", "Deciban", "Peer's", "Ratio", "Target"]]
+    if name == "race":
+        return importlib.import_module("benchmarks.race").table()
+    rows = [["Work", "Peer", "Deciban", "Peer's", "Times better", "Target"]]
     for result in importlib.import_module(f"benchmarks.{name}").run():
         rows.append(_row(result))
         print(" | ".join(rows[-1]), flush=True)

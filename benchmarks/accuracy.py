@@ -7,12 +7,13 @@ import warnings
 
 import numpy as np
 
+from benchmarks.peers import TRAINERS, read_chosen
 from deciban import Classifier, DataWarning
 from tests.accuracy.measures import baselines, data, figures, judged
 from tests.support import INTERACTING
 
 PEERS = {
-    "text": {"sklearn_nb": "MultinomialNB", "peer_a": "TF-IDF + LinearSVC", "peer_b": "fastText"},
+    "text": {"sklearn_nb": "MultinomialNB", "peer_a": "TF-IDF + LinearSVC"},
     "tables": {"sklearn_nb": "GaussianNB", "peer_a": "LogisticRegression", "peer_b": "Khiops"},
 }
 
@@ -57,10 +58,12 @@ def table(kind: str) -> list[list[str]]:
     warnings.simplefilter("ignore", DataWarning)
     if kind == "interactions":
         return _tabulate_interactions()
+    searched, tuned = read_chosen(), list(TRAINERS) if kind == "text" else []
     found = {
         name: [
             *judged(Classifier().fit(*data(name, "train")), name),
             *(float(peers[peer]) for peer in PEERS[kind]),
+            *(searched[name][peer]["accuracy"] for peer in tuned),
         ]
         for name, peers in baselines(kind).items()
     }
@@ -69,4 +72,4 @@ def table(kind: str) -> list[list[str]]:
         [name, f"{accuracy:.1f}", *(f"{peer:.1f}" for peer in peers), f"{loss:.3f}", f"{ece:.3f}"]
         for name, (accuracy, loss, ece, *peers) in found.items()
     ]
-    return [["Set", "Deciban", *PEERS[kind].values(), "Our log loss", "Our ECE"], *rows]
+    return [["Set", "Deciban", *PEERS[kind].values(), *tuned, "Our log loss", "Our ECE"], *rows]

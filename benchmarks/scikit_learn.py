@@ -42,10 +42,12 @@ def timings(name: str, X: Any, y: Any, batch: int | None = None) -> dict[str, tu
     return {method: seconds(sides[0][method], sides[1][method]) for method in methods}
 
 
-def least_gain(name: str, data: str, times: dict[str, tuple[float, float]]) -> Result:
-    method = min(times, key=lambda method: times[method][1] / times[method][0])
+def find_least_gain(name: str, jobs: dict[str, dict[str, tuple[float, float]]]) -> Result:
+    """Of every method on every shape of data, the one that gains least."""
+    calls = [(data, method, times) for data, methods in jobs.items() for method, times in methods.items()]
+    data, method, times = min(calls, key=lambda call: call[2][1] / call[2][0])
     return Result(
-        f"{name}, {data}: the method that gains least ({method})", "scikit-learn", *times[method], target=1
+        f"{name}, the worst of {len(calls)} calls: {method}, {data}", "scikit-learn", *times, target=1
     )
 
 
@@ -67,23 +69,25 @@ def newsgroups() -> tuple[Any, Any]:
 
 
 def run() -> Iterator[Result]:
-    data, times = "1,000,000 x 50, 10 classes", timings("GaussianNB", *numbers(1_000_000, 50, 10))
-    for method in ("fit", "predict_proba"):
-        yield Result(f"GaussianNB {method}, {data}", "scikit-learn", *times[method], target=5)
-    yield least_gain("GaussianNB", data, times)
-
-    words, topics = newsgroups()
-    for name in COUNTING:
-        data, times = "20 Newsgroups word counts", timings(name, words, topics)
-        if name == "MultinomialNB":
-            yield Result(f"{name} fit, {data}", "scikit-learn", *times["fit"], target=3)
-        yield least_gain(name, data, times)
-        yield least_gain(name, "one row of those", timings(name, words, topics, batch=1))
-
-    for name in (*COUNTING, "CategoricalNB"):
-        yield least_gain(name, "200,000 x 50, 10 classes", timings(name, *codes(200_000, 50, 10)))
-    for name in ours.__all__:
+    large, news, words = "1,000,000 x 50", "20 Newsgroups word counts", newsgroups()
+    jobs: dict[str, dict[str, dict[str, tuple[float, float]]]] = {name: {} for name in ours.__all__}
+    for name, own in jobs.items():
         make = numbers if name == "GaussianNB" else codes
-        yield least_gain(name, "150 x 4, 3 classes", timings(name, *make(150, 4, 3)))
-        yield least_gain(name, "200 x 5,000, 4 classes", timings(name, *make(200, 5000, 4)))
-        yield least_gain(name, "one row of 784, 10 classes", timings(name, *make(500, 784, 10), batch=1))
+        if name == "GaussianNB":
+            own[large] = timings(name, *numbers(1_000_000, 50, 10))
+        else:
+            own["200,000 x 50"] = timings(name, *codes(200_000, 50, 10))
+        if name in COUNTING:
+            own[news], own[f"one row of {news}"] = timings(name, *words), timings(name, *words, batch=1)
+        own["150 x 4"], own["200 x 5,000"] = (
+            timings(name, *make(150, 4, 3)),
+            timings(name, *make(200, 5000, 4)),
+        )
+        own["one row of 784"] = timings(name, *make(500, 784, 10), batch=1)
+    for method in ("fit", "predict_proba"):
+        yield Result(
+            f"GaussianNB {method}, {large}", "scikit-learn", *jobs["GaussianNB"][large][method], target=5
+        )
+    yield Result(f"MultinomialNB fit, {news}", "scikit-learn", *jobs["MultinomialNB"][news]["fit"], target=3)
+    for name, own in jobs.items():
+        yield find_least_gain(name, own)

@@ -6,8 +6,6 @@ import functools
 import re
 import subprocess
 import sys
-import tempfile
-import time
 import unicodedata
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -18,12 +16,13 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
+from benchmarks import peers
 from benchmarks.harness import ROOT, Result, best_time, in_turns, text_set
 from deciban import Classifier
 
 BAYES = "CountVectorizer + MultinomialNB"
 SVM = "TF-IDF words and pairs + LinearSVC"
-FASTTEXT = "fastText, pairs, 25 epochs, two threads"
+PLAIN_TARGETS = {"imdb": 60, "20news_body": 45}
 
 
 def bayes(**options):
@@ -43,48 +42,26 @@ def fitting(make: Callable, texts, labels) -> Callable[[], object]:
     return lambda: make().fit(texts, labels)
 
 
-def _for_fasttext(text: str) -> str:
-    return " ".join(re.findall(r"\w+|[^\w\s]", text.lower()))
-
-
-def _fasttext(texts, labels):
-    """The model and its training time. Preparing its input is not timed."""
-    import fasttext
-
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "train.txt")
-        order = np.random.default_rng(0).permutation(len(texts))
-        path.write_text("".join(f"__label__{labels[row]} {_for_fasttext(texts[row])}\n" for row in order))
-        start = time.perf_counter()
-        model = fasttext.train_supervised(
-            str(path), wordNgrams=2, epoch=25, lr=0.5, dim=50, thread=2, verbose=0
-        )
-        return model, time.perf_counter() - start
-
-
 def _long_texts(name: str) -> Iterator[Result]:
     (texts, labels), (asked, _) = text_set(name, "train"), text_set(name, "test")
     plain = functools.partial(Classifier, plain=True)
-    makers = plain, functools.partial(plain, n_jobs=1), Classifier, bayes
-    plain_fit, one_thread, default_fit, bayes_fit = in_turns(
-        *(fitting(make, texts, labels) for make in makers), rounds=7, budget=40
+    makers = plain, functools.partial(plain, n_jobs=1), bayes
+    plain_fit, one_thread, bayes_fit = in_turns(
+        *(fitting(make, texts, labels) for make in makers), rounds=7, budget=20
     )
-    yield Result(f"Plain fit, {name}", BAYES, plain_fit, bayes_fit, target=40)
+    yield Result(f"Plain fit, {name}", BAYES, plain_fit, bayes_fit, target=PLAIN_TARGETS[name])
     times = in_turns(
         *(functools.partial(make().fit(texts, labels).predict, asked) for make in (plain, bayes))
     )
-    yield Result(f"Plain predict, {name}", BAYES, *times, target=40)
+    yield Result(f"Plain predict, {name}", BAYES, *times, target=PLAIN_TARGETS[name])
     yield Result(f"Plain fit on two threads, {name}", "Deciban on one", plain_fit, one_thread, target=1.7)
     raw = np.frombuffer("".join(texts).encode(), np.uint8)
     scan = best_time(lambda: np.count_nonzero(raw == 32))
     yield Result(f"Plain fit, {name}", "The limit: counting the spaces in the same bytes", plain_fit, scan)
 
-    yield Result(f"Default fit, {name}", SVM, default_fit, best_time(fitting(svm, texts, labels)), target=20)
-    peer, seconds = _fasttext(texts, labels)
-    yield Result(f"Default fit, {name}", FASTTEXT, default_fit, seconds, target=20)
-    yield Result(f"Default fit, {name}", BAYES, default_fit, bayes_fit, target=3)
     if name == "imdb":
-        ours, lines = Classifier().fit(texts, labels), [_for_fasttext(text) for text in asked]
+        ours, (known, codes, lines, _) = Classifier().fit(texts, labels), peers.load(name)
+        peer = peers.train_fasttext(known, codes, **peers.read_chosen()[name]["fastText"]["settings"])
         times = in_turns(lambda: ours.predict(asked), lambda: peer.predict(lines))
         yield Result(f"Default predict, {name}", "fastText", *times, target=3)
 
@@ -121,12 +98,9 @@ def _one_by_one(model, asked: list[list[str]]) -> None:
 
 
 def _short_texts() -> Iterator[Result]:
-    for name in ("banking77", "clinc150"):
-        makers = Classifier, functools.partial(svm, True)
-        times = in_turns(*(fitting(make, *text_set(name, "train")) for make in makers), budget=10)
-        yield Result(
-            f"Default fit, {name}", "TF-IDF words, pairs and characters + LinearSVC", *times, target=5
-        )
+    makers = Classifier, functools.partial(svm, True)
+    times = in_turns(*(fitting(make, *text_set("clinc150", "train")) for make in makers), budget=10)
+    yield Result("Default fit, clinc150", "TF-IDF words, pairs and characters + LinearSVC", *times, target=5)
     for name in ("sms_spam", "banking77"):
         asked = [[text] for text in text_set(name, "test")[0][:500]]
         models = (make().fit(*text_set(name, "train")) for make in (Classifier, bayes))
@@ -159,7 +133,7 @@ def _memory() -> Iterator[Result]:
 
 
 def run() -> Iterator[Result]:
-    for name in ("imdb", "20news_body"):
+    for name in PLAIN_TARGETS:
         yield from _long_texts(name)
     yield from _other_scripts()
     yield from _short_texts()

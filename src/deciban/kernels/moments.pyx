@@ -174,7 +174,7 @@ def add(limb[:, :, ::1] total, const limb[:, :, ::1] term, Py_ssize_t shift, con
     with nogil:
         for code in range(term.shape[0]):
             target = code if targets is None else targets[code]
-            if 0 <= target < total.shape[0]:
+            if 0 <= target < total.shape[0] and length(&term[code, 0, 0], term.shape[1] * term.shape[2]):
                 for column in range(term.shape[1]):
                     add_shifted(&total[target, first_column + column, 0], total.shape[2],
                                 &term[code, column, 0], term.shape[2], 64 * shift, <limb>0 - subtract)

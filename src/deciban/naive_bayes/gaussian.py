@@ -14,6 +14,8 @@ from deciban.naive_bayes.arguments import AMOUNT, ARRAY, NONE
 from deciban.naive_bayes.base import NaiveBayes
 from deciban.statistics.moments import Moments
 
+_CURVES = ("theta_", "var_", "epsilon_", "_deviations")
+
 
 class GaussianNB(NaiveBayes):
     """Naive Bayes for numbers that follow a bell curve in each class. NaN is a missing value.
@@ -52,12 +54,27 @@ class GaussianNB(NaiveBayes):
         names = getattr(self, "feature_names_in_", None)
         counted = Moments.of(X, codes, len(self.classes_), weights, self._threads, names)
         self._moments = counted if afresh else self._moments.plus(counted)
+        self._batches = 1 if afresh else vars(self).get("_batches", 1) + 1
 
     def _smooth(self) -> None:
         if self.priors is None:
             self.class_prior_ = self.class_count_ / self.class_count_.sum()
         else:
             self.class_prior_ = arguments.check_priors(self.priors, len(self.classes_), "priors")
+        if self._batches > 1:
+            # A stream of batches needs no curves until it is asked something.
+            self.__dict__ = {name: value for name, value in vars(self).items() if name not in _CURVES}
+        else:
+            vars(self).update(self._fit_curves())
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _CURVES or "_batches" not in vars(self):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        for curve, value in self._fit_curves().items():
+            vars(self).setdefault(curve, value)
+        return vars(self)[name]
+
+    def _fit_curves(self) -> dict[str, Any]:
         means, deviations = located(self._moments)
         spreads = np.fmax(self._moments.pooled.deviations[0], 0)
         with np.errstate(over="ignore"):
@@ -68,11 +85,12 @@ class GaussianNB(NaiveBayes):
             else:
                 floors = np.sqrt(self.var_smoothing) * spreads.max()
                 deviations = np.hypot(deviations, floors)
-            self.theta_ = means.copy()
+            means = means.copy()
             if not (seen := self.class_count_ > 0).all():
-                self.theta_[~seen], deviations[~seen] = 0, floors
-            self.var_, self.epsilon_ = np.square(deviations), np.square(floors)
-        self._deviations = deviations
+                means[~seen], deviations[~seen] = 0, floors
+            return dict(
+                zip(_CURVES, (means, np.square(deviations), np.square(floors), deviations), strict=True)
+            )
 
     def _log_priors(self) -> Floats:
         with np.errstate(divide="ignore"):
