@@ -31,24 +31,27 @@ HELD_OUT = "guessed held out"
 FAINTEST = 1e-9
 #: The guessed counts are read with this share of the general weights, times one fitted weight that starts at 1.
 TRUST = 0.5
-#: Towards the priors, all guessed rows together count as at most so many taught ones.
-PRIOR_ROWS = 40
+#: The pile's share of each class, as so many rows. They count towards the priors like taught ones.
+SHARES, PRIOR_ROWS = "guessed shares", 100
 
 
-def count_guessed_rows(tally: Tally) -> Floats:
+def count_guessed_rows(tally: Tally, name: str = GUESSED["texts"]) -> Floats:
     """The weight of the guessed rows in each class."""
     rows = np.zeros(len(tally.labels))
     for column in tally.columns.values():
-        if GUESSED["texts"] in column.statistics:
-            rows = np.maximum(rows, column.statistics[GUESSED["texts"]].by_class(len(rows)))
+        if name in column.statistics:
+            rows = np.maximum(rows, column.statistics[name].by_class(len(rows)))
     return rows
 
 
 def estimate_shares(tally: Tally, unit: float) -> Floats:
     """The share of each class. The pile has a say, since people label as many rows of a rare class as of any."""
-    guessed = count_guessed_rows(tally)
-    rows = tally.class_rows + unit * guessed * PRIOR_ROWS / max(guessed.sum(), PRIOR_ROWS)
-    return rows / rows.sum()
+    shares, pile = tally.class_rows / tally.class_rows.sum(), unit * count_guessed_rows(tally, SHARES)
+    # A class that came later keeps the share that it was taught.
+    if (known := pile > 0).any():
+        rows = (tally.class_rows + pile)[known]
+        shares[known] = shares[known].sum() * rows / rows.sum()
+    return shares
 
 
 @register_supplement

@@ -19,7 +19,7 @@ from deciban.data.batch import Batch, Examples
 from deciban.data.parallel import mapped
 from deciban.errors import InputError
 from deciban.likelihoods.base import Likelihood
-from deciban.likelihoods.guessed import FAINTEST, GUESSED, HELD_OUT, Guessed
+from deciban.likelihoods.guessed import FAINTEST, GUESSED, HELD_OUT, PRIOR_ROWS, SHARES, Guessed
 from deciban.likelihoods.views import Views
 from deciban.schema.settings import Settings
 from deciban.scoring.scorer import Scorer, refusing_long_texts
@@ -42,6 +42,8 @@ FOLDS = 5
 MOST_BYTES = 8 << 20
 #: With fewer unlabelled rows than this, too few share any word.
 FEWEST_ROWS = 10
+#: So many rows, or a tenth if that is fewer, are not counted, so that they can show the shares of the classes.
+SET_ASIDE = 300
 #: A guessed row weighs a multiple of this. Rows of a few weights are counted much faster than rows of many.
 WEIGHT_STEP = 1 / 8
 
@@ -63,7 +65,8 @@ def learn_unlabelled(
     if batch.size < FEWEST_ROWS:
         return state, Guessing(read, obstacle=f"fewer than {FEWEST_ROWS} of them are distinct and new")
 
-    pile, rows, folds = Pile(scorer, texts, batch), labelled.rows(), _deal(labelled)
+    aside, counted = map(batch.take, np.split(np.arange(batch.size), [min(SET_ASIDE, batch.size // 10)]))
+    pile, rows, folds = Pile(scorer, texts, counted), labelled.rows(), _deal(labelled)
     guesses = pile.guess(rows, threads)
     found = mapped(lambda fold: pile.hold_out(rows, folds == fold), range(folds.max() + 1), threads)
     held_out = {
@@ -77,6 +80,9 @@ def learn_unlabelled(
     # To see what the guesses add, the same fit is made as if they had favoured no class.
     even = {name: _make_even(table, len(scorer.classes)) for name, table in held_out.items()}
     without, state = fit(even), fit(held_out)
+    unshifted = replace(settings, priors=None, class_weight=None)
+    shares = _measure_shares(Scorer(state.tally, unshifted, state.weights, threads), aside)
+    state = state._replace(tally=_add(state.tally, {name: {SHARES: shares} for name in guesses}))
     return state, Guessing(read, batch.size, without.weights.accuracy.share, state.weights.accuracy.share)
 
 
@@ -160,6 +166,12 @@ def _count(text: Likelihood, batch: Batch, rows: Labelled) -> dict[str, Sums]:
         table = Table(table.keys, table.classes, table.values[:, :1].copy())
         found[GUESSED[view]] = Sums(table.take(table.by_cell(table.by_feature(table.values[:, 0]) > 1)))
     return found
+
+
+def _measure_shares(scorer: Scorer, rows: Batch) -> Sums:
+    """The mean probabilities under the taught priors. Where the model knows little, they stay near those priors."""
+    shares = special.softmax(scorer.joint(rows).logs, axis=1).mean(axis=0) * min(PRIOR_ROWS, rows.size)
+    return Sums.of_rows(scorer.order.astype(np.int32), shares.clip(FAINTEST))
 
 
 def _make_even(table: Table, classes: int) -> Table:

@@ -11,7 +11,7 @@ from deciban.scoring.scorer import Scorer
 from deciban.scoring.weights import Layout
 
 #: What it costs to move a weight by 1 in any other way than by scaling all of the text's weights alike.
-FIRMNESS = 100.0
+FIRMNESS = 30.0
 
 
 def steady(loss: Quadratic, scorer: Scorer, layout: Layout, share: float) -> Quadratic:
