@@ -69,7 +69,6 @@ def _measure(name: str) -> list[list[str]]:
         return importlib.import_module("benchmarks.accuracy").table(name.split()[0])
     if name in FEW_LABELS:
         return importlib.import_module("benchmarks.few_labels").table(name)
-    rows = [["Work", "Peer", "Deciban", "Peer's", "Ratio", "Target"]]
     if name == "race":
         return importlib.import_module("benchmarks.race").table()
     rows = [["Work", "Peer", "Deciban", "Peer's", "Times better", "Target"]]
