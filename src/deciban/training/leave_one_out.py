@@ -38,8 +38,9 @@ FEW_GROUPS, MANY_ROWS = 0.25, 100
 MIXED_SHARE = 0.05
 #: A row is faint if it has less than this share of the weight of the heaviest, or that of a row in the heaviest fifth.
 FAINT, LIGHT = 1e-3, 0.05
-#: In a history, rows are recent for two half-lives, and count as a whole row of evidence for about three more.
-RECENT, STILL_HEARD = 1 / 4, 1 / 6
+#: In a history, the newest rows weigh about so many times a typical one. A row with this share of that still counts
+#: as a whole row of evidence.
+RECENT, STILL_HEARD = 4, 1 / 16
 
 
 class Distinct(NamedTuple):
@@ -157,10 +158,9 @@ def typical_weight(weights: Floats, worth: Floats | None = None) -> float:
 
 
 def _find_recent_weight(sketch: Sketch, heaviest: float) -> float:
-    """In a history, the weight from which a row is worth a whole example."""
-    return (
-        min(typical_weight(sketch.table.values[:, 0]), RECENT * heaviest) if len(sketch.table) else heaviest
-    )
+    """In a history, the weight from which a row is worth a whole example. One very heavy row does not set it."""
+    copies = sketch.table.values[:, 0]
+    return min(RECENT * typical_weight(copies), heaviest) if len(copies) else heaviest
 
 
 def find_faded_unit(sketch: Sketch, heaviest: float) -> float:
