@@ -26,7 +26,7 @@ def test_the_module_answers_as_predict_does(deciban, tickets, folder):
 
 
 def test_python_and_an_open_file_write_the_same(deciban, loans, folder):
-    deciban("export loans.model -o command.mjs")
+    deciban("export loans.model --to js -o command.mjs")
     load(loans).export("loaded.mjs")
     with open_model(loans) as opened:
         opened.export("opened.mjs")
@@ -37,13 +37,13 @@ def test_python_and_an_open_file_write_the_same(deciban, loans, folder):
 def test_only_the_owner_can_read_it(deciban, toy, folder):
     (folder / "old.mjs").touch(0o644)
     for name in ("new.mjs", "old.mjs"):
-        deciban("export toy.model -o", name)
+        deciban("export toy.model --to js -o", name)
         assert (folder / name).stat().st_mode & 0o777 == 0o600
 
 
 def test_a_model_is_never_replaced(deciban, toy):
     before = toy.read_bytes()
-    assert "never replaced" in deciban.error("export toy.model -o toy.model")
+    assert "never replaced" in deciban.error("export toy.model --to js -o toy.model")
     assert toy.read_bytes() == before
 
 
@@ -77,9 +77,9 @@ def test_models_of_format_1(name, tmp_path):
 
 
 def test_bad_requests(deciban, tickets):
-    assert "go with --to sql" in deciban.error("export tickets.model --dialect duckdb -o out")
+    assert "go with --to sql" in deciban.error("export tickets.model --to js --dialect duckdb -o out")
     assert "two classes" in deciban.error("export tickets.model --to scorecard -o out")
-    assert "no folder" in deciban.error("export tickets.model -o nowhere/out")
+    assert "no folder" in deciban.error("export tickets.model --to js -o nowhere/out")
     toy = Classifier(plain=True).fit([{"n": 1}, {"n": 2}], ["a", "b"])
     for options in ({"to": "java"}, {"to": "sql", "dialect": "oracle"}, {"to": "sql", "table": ""}):
         with pytest.raises(InputError):

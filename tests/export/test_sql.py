@@ -88,6 +88,21 @@ def test_cells_that_are_stored_as_text(check):
     check(classifier, asked + [asked[0] | change for change in changes])
 
 
+def test_many_rows_keep_their_order(dialect, postgres, tmp_path):
+    classifier = Classifier(interactions=False).fit(
+        [{"n": n % 50} for n in range(500)], [n % 50 > 9 for n in range(500)]
+    )
+    classifier.export(tmp_path / "q", "sql", dialect)
+    count = 300_000 if dialect == "duckdb" else 3000  # It shares out rows in groups of 122,880.
+    found = run_query(dialect, (tmp_path / "q").read_text(), [{"n": n} for n in range(count)], postgres)[1]
+    assert [row[0] for row in found] == [*range(count)]
+
+
+def test_floats_as_categories(check):
+    rows = [{"rate": rate} for rate in (2.0, 0.25, 1e-5, 0.1 + 0.2, -1 / 3, 7.0)]
+    check(Classifier(plain=True, likelihood="categorical").fit(rows * 2, list("aabbab") * 2), rows)
+
+
 def test_a_cell_that_is_no_number_gets_no_answer(dialect, postgres, tmp_path):
     Classifier(plain=True).fit([{"n": n} for n in range(6)], list("aaabbb")).export(
         tmp_path / "q", "sql", dialect

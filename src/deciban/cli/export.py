@@ -19,8 +19,8 @@ from deciban.cli.progress import Progress
 @click.option(
     "--to",
     type=click.Choice(export.FORMS),
-    default="js",
-    help="An ES module, its data alone, one SELECT, or a table of points as CSV or HTML. Default: js.",
+    required=True,
+    help="An ES module, its data alone, one SELECT, or a table of points as CSV or HTML.",
 )
 @click.option("--dialect", type=click.Choice(export.DIALECTS), help="The database for SQL. Default: sqlite.")
 @click.option("--table", metavar="NAME", help="The table or view that the SQL scores. Default: rows.")

@@ -13,9 +13,9 @@ from deciban.export.scorecard import Card, Line, spell_number
 from deciban.writers.formulas import defuse
 
 _STYLE = """
-body { margin: 2rem auto; padding: 0 1rem; max-width: 64rem; font: 15px/1.5 system-ui, sans-serif; color: #1c2430; }
+body { margin: 2rem auto; padding: 0 1rem; max-width: 72rem; font: 15px/1.5 system-ui, sans-serif; color: #1c2430; }
 main { overflow-wrap: anywhere; font-variant-numeric: tabular-nums; }
-div { columns: 18rem; gap: 2.5rem; }
+div { columns: 20rem; gap: 2.5rem; }
 table { width: 100%; margin-bottom: 1.6rem; border-collapse: collapse; break-inside: avoid; }
 caption { font-weight: 650; text-align: left; }
 th, td { padding: .15rem .3rem; border-bottom: 1px solid #d5dae0; text-align: right; }
@@ -23,6 +23,7 @@ th, td:nth-child(3) { color: #59636f; font-size: .85rem; font-weight: 400; }
 tr > :first-child { text-align: left; width: 100%; }
 tr > :not(:first-child) { white-space: nowrap; }
 """
+_TOTALS_A_TABLE = 10
 _OFF_BY = "Each line says by how many points, at most, it is off from the model."
 
 
@@ -67,8 +68,13 @@ def to_html(card: Card) -> str:
         )
         for section in card.sections
     ]
-    totals = ((total, percent(share)) for total, share in card.probabilities.items())
-    title = _escape(f"Scorecard: {card.classes[1]} or {card.classes[0]}")
+    totals = [(total, percent(share)) for total, share in card.probabilities.items()]
+    header = "Total", f"Chance of {card.classes[1]!r}"
+    scales = (
+        _make_table("", header, totals[at : at + _TOTALS_A_TABLE])
+        for at in range(0, len(totals), _TOTALS_A_TABLE)
+    )
+    title = _escape(f"Scorecard for {card.question}")
     return f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
@@ -80,6 +86,6 @@ def to_html(card: Card) -> str:
 <h2>Starting points: {card.start}</h2>
 <div>{"".join(tables)}</div>
 <h2>From the total to a probability</h2>
-<div>{_make_table(f"The probability of {card.classes[1]!r}", ("Total", "Probability"), totals)}</div>
+<div>{"".join(scales)}</div>
 </main></body></html>
 """

@@ -228,6 +228,16 @@ class DuckDB(Query):
     dialect = "duckdb"
     composed = "NFC_NORMALIZE($x)"
 
+    def is_among(self, value: Sql, constants: Sequence[Any]) -> Sql:
+        """It would make IN a join, which loses the rows' order."""
+        return self.sql("$place IS NOT NULL", place=self.find(value, constants))
+
+    def find(self, value: Sql, constants: Sequence[Any]) -> Sql:
+        return self.sql("LIST_POSITION($all, $x)", all=self.array(constants), x=value)
+
+    def count_up_to(self, value: Sql, edges: Floats, before: int = 0) -> Sql:
+        return self.sql("LEN(LIST_FILTER($edges, LAMBDA edge: edge <= $x))", edges=self.array(edges), x=value)
+
     def select(self, best: Sql, probability: Sql, labels: Sequence[Any]) -> Sql:
         """A lateral join would lose the rows' order here, so each row goes through the steps as a struct."""
         self._values["own"] = exp.column(_ROW, quoted=True), 1

@@ -54,6 +54,8 @@ class Section(NamedTuple):
 
 
 class Card(NamedTuple):
+    #: What is predicted.
+    question: str
     #: The class that negative points speak for, and the one that positive points do.
     classes: tuple[str, str]
     start: int
@@ -125,8 +127,15 @@ def make_card(model: Model, description: Description) -> Card:
         odds = logs[:, 1] - logs[:, 0] + shift
     probabilities = dict(zip(TOTALS, expit(odds).tolist(), strict=True))
     names = str(model.classes[0]), str(model.classes[1])
+    question = model.settings.label_column or " or ".join(reversed(names))
     return Card(
-        names, round(start), abs(start - round(start)), sections, probabilities, bool(model.calibration)
+        question,
+        names,
+        round(start),
+        abs(start - round(start)),
+        sections,
+        probabilities,
+        bool(model.calibration),
     )
 
 

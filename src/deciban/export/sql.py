@@ -33,7 +33,12 @@ def _list_spellings(name: str, has_booleans: bool) -> list[str]:
     """How a database may write a value: with 2.0 for 2, TRUE or 1 for true, or with its accents apart."""
     if name in ("true", "false"):
         return [name.title(), name.upper(), *[str(int(name == "true"))] * has_booleans]
-    return [f"{name}.0"] if re.fullmatch(r"-?(0|[1-9][0-9]*)", name) else [unicodedata.normalize("NFD", name)]
+    if re.fullmatch(r"-?(0|[1-9][0-9]*)", name):
+        return [f"{name}.0"]
+    if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?", name) and repr(float(name)) == name:
+        # SQLite gives a float 15 digits, and always a point.
+        return [re.sub(r"^(-?[0-9]+)(?=e|$)", r"\1.0", f"{float(name):.15g}")]
+    return [unicodedata.normalize("NFD", name)]
 
 
 def _check_names(term: Description) -> None:
