@@ -27,7 +27,8 @@ def leave_out_of_weights(problem: Problem, loss: Quadratic, layout: Layout, rows
     curvature = (loss.curvature + np.diag(layout.firmness))[np.ix_(free, free)]
     # How far a row moves its own scores, for each unit of its loss's gradient in them.
     moves = np.linalg.solve(curvature, slopes.reshape(-1, len(free)).T).T.reshape(slopes.shape)
-    reach = problem.row_weights[:, None, None] * (moves @ slopes.transpose(0, 2, 1))
+    # A row that stands for many examples leaves out only one.
+    reach = problem.row_weights.clip(max=1)[:, None, None] * (moves @ slopes.transpose(0, 2, 1))
     scores, identity = problem.score(loss.point), np.eye(problem.candidates.shape[1])
     chances = np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))[:, :, None]
     bends = chances * (identity - chances.transpose(0, 2, 1))
