@@ -37,7 +37,8 @@ SETS = (
 )
 #: In languages that the encoder does not know.
 FOREIGN = ("waimai_zh", "germeval2018_de", "tweets_ar")
-DRAWS = 5
+#: With few classes a draw is quick, and its accuracy varies by several points.
+DRAWS, DRAWS_OF_MANY_CLASSES = 25, 3
 CACHE = Path.home() / ".cache" / "deciban"
 
 
@@ -85,7 +86,8 @@ def _compare_accuracy(size: str, least: float, most_ece: float) -> Iterator[Resu
     found = {}
     for name in SETS + FOREIGN:
         labels = _load(name, "train")[1]
-        draws = [slice(None)] if size == "all" else [draw_few(labels, seed) for seed in range(DRAWS)]
+        seeds = range(DRAWS if len(set(labels)) <= 10 else DRAWS_OF_MANY_CLASSES)
+        draws = [slice(None)] if size == "all" else [draw_few(labels, seed) for seed in seeds]
         found[name] = ours, _, without, *_ = np.mean([_judge(name, rows) for rows in draws], axis=0)
         floor = 93.2 if (name, size) == ("banking77", "all") else without - 0.5
         yield Result(f"{name}, {size} rows", "No encoder", ours, without, "%", floor / without, True)

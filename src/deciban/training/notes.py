@@ -71,7 +71,7 @@ def _counts_codes_again(tally: Tally, name: str) -> bool:
 
 def review_columns(scorer: Scorer, get_sample: Callable[[], Sample]) -> list[str]:
     """That a column suits its likelihood badly, or gives the label away."""
-    has_values = any(main.kind not in ("text", "counts") for main in scorer.main.values())
+    has_values = any(main.kind not in ("text", "counts", "vector") for main in scorer.main.values())
     if not has_values or not len((sample := get_sample()).sketch.table):
         return []
     rows, found = sample.rows(), []
@@ -100,7 +100,8 @@ def _find_suspects(scorer: Scorer) -> dict[str, Likelihood]:
     return {
         name: likelihood
         for name, likelihood in found.items()
-        if likelihood.kind not in ("text", "counts") and likelihood.fewest_mistakes() <= 2 * MOST_MISTAKES
+        if likelihood.kind not in ("text", "counts", "vector")
+        and likelihood.fewest_mistakes() <= 2 * MOST_MISTAKES
     }
 
 

@@ -179,7 +179,8 @@ async def predict(request: Request, body: Predict) -> Response:
     classes, metrics = len(model.classes), request.app.state.metrics
     check_size(body.rows, classes)
     work = len(await request.body()) * (1 if model.settings.plain else DEFAULT_MODE_WORK)
-    if work + len(body.rows) * classes * PROBABILITY_WORK <= QUICK_WORK:
+    # An encoder takes milliseconds over even one short text.
+    if work + len(body.rows) * classes * PROBABILITY_WORK <= QUICK_WORK and model.settings.encoder is None:
         return _decide(model, body, metrics)
     return await asyncio.get_running_loop().run_in_executor(None, _decide, model, body, metrics)
 

@@ -25,7 +25,7 @@ from deciban.statistics.scatter import PooledScatter
 DISCRIMINANT, COSINE = range(2)
 #: Among n independent places a chance cosine is about 1 / sqrt(n). Long vectors act as if they had at most so many.
 MOST_FREEDOM = 400
-#: Held-out rows only fit weights, so they are worked in the precision that they came in.
+#: In single or in double precision.
 Points = NDArray[np.floating[Any]]
 
 

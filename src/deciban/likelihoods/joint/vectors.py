@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +35,8 @@ class VectorGaussian(Likelihood):
     name = "discriminant"
     channel_names = ("discriminant", "cosine")
     reads_vectors = True
+    #: Rows that are left out only fit weights, for which an encoder's single precision is enough, and quicker.
+    held_precision: ClassVar[type] = np.float64
 
     @classmethod
     def count(cls, cells: Any, rows: Labelled, settings: Settings, column: str) -> Statistics:
@@ -54,7 +56,7 @@ class VectorGaussian(Likelihood):
     def _read(self, cells: Vectors, held: Held | None = None) -> Any:
         if cells.width != self.scatter.width:
             return np.zeros((len(cells), self.scatter.width))  # They are all gaps.
-        return self.gaussian.centre_points(cells, np.float64 if held is None else cells.entries.dtype)
+        return self.gaussian.centre_points(cells, np.float64 if held is None else self.held_precision)
 
     def find_say(self, cells: Vectors) -> Floats:
         """The factor on each row's evidence."""
@@ -107,6 +109,7 @@ class Meaning(Supplement, VectorGaussian):
 
     name = "meaning"
     is_text = True
+    held_precision = np.float32
     spreads = (0.3, 0.12)
 
     @classmethod
