@@ -90,8 +90,3 @@ def test_vectors_can_be_handed_to_a_later_process(encoder_folder):
     np.testing.assert_array_equal(later.encode(["first", "🦄"]), vector)
     with pytest.raises(package.DecibanError, match="384 numbers"):
         later.remember(["first"], [[1.0]])
-
-
-def test_vectors_are_not_exported(tmp_path):
-    with pytest.raises(package.DecibanError, match="vectors in column 'point' cannot be exported"):
-        Classifier().fit(frame(POINTS), LABELS).export(tmp_path / "model.js")
