@@ -14,9 +14,9 @@ TICKET := My card was charged twice and the refund never came
 show = printf '\n$$ deciban %s\n\n' '$(1)' && "$(BIN)/deciban" $(1)
 
 demo: bytecode
-	@$(call show,train examples/tickets.csv --label label -o demo.deciban --force)
-	@$(call show,predict demo.deciban examples/new_tickets.csv)
-	@$(call show,explain demo.deciban --text "$(TICKET)")
+	@$(call show,train examples/tickets.csv --label label -o demo.model --force)
+	@$(call show,predict demo.model examples/new_tickets.csv)
+	@$(call show,explain demo.model --text "$(TICKET)")
 	@printf '\nTo go on:  . $(VENV)/bin/activate && deciban --help\n'
 
 # The workers already fill the cores, so each gets one BLAS thread.
@@ -56,4 +56,4 @@ $(VENV)/.extra-%: pyproject.toml | $(VENV)/.built
 	@touch $@
 
 clean:
-	rm -rf "$(VENV)" build dist demo.deciban src/*.egg-info $(foreach folder,kernels kernels/*,src/deciban/$(folder)/*.c src/deciban/$(folder)/*.so)
+	rm -rf "$(VENV)" build dist demo.model src/*.egg-info $(foreach folder,kernels kernels/*,src/deciban/$(folder)/*.c src/deciban/$(folder)/*.so)

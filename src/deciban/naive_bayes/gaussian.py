@@ -54,7 +54,7 @@ class GaussianNB(NaiveBayes):
         names = getattr(self, "feature_names_in_", None)
         counted = Moments.of(X, codes, len(self.classes_), weights, self._threads, names)
         self._moments = counted if afresh else self._moments.plus(counted)
-        self._batches = 1 if afresh else vars(self).get("_batches", 1) + 1
+        self._batches = 1 if afresh else self.__dict__.get("_batches", 1) + 1
 
     def _smooth(self) -> None:
         if self.priors is None:
@@ -63,16 +63,16 @@ class GaussianNB(NaiveBayes):
             self.class_prior_ = arguments.check_priors(self.priors, len(self.classes_), "priors")
         if self._batches > 1:
             # A stream of batches needs no curves until it is asked something.
-            self.__dict__ = {name: value for name, value in vars(self).items() if name not in _CURVES}
+            self.__dict__ = {name: value for name, value in self.__dict__.items() if name not in _CURVES}
         else:
-            vars(self).update(self._fit_curves())
+            self.__dict__.update(self._fit_curves())
 
     def __getattr__(self, name: str) -> Any:
-        if name not in _CURVES or "_batches" not in vars(self):
+        if name not in _CURVES or "_batches" not in self.__dict__:
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         for curve, value in self._fit_curves().items():
-            vars(self).setdefault(curve, value)
-        return vars(self)[name]
+            self.__dict__.setdefault(curve, value)
+        return self.__dict__[name]
 
     def _fit_curves(self) -> dict[str, Any]:
         means, deviations = located(self._moments)
