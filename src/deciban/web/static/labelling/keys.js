@@ -14,7 +14,10 @@ export function listenForKeys(element, areOn) {
   function onkeydown(event) {
     if (!element.isConnected) return removeEventListener("keydown", onkeydown);
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || !areOn()) return;
-    if (event.key === "Escape") return element.focus();
+    if (event.key === "Escape") {
+      event.preventDefault(); // A search box would be emptied.
+      return element.focus();
+    }
     if (event.target.closest("input:not([type=radio], [type=checkbox]), select")) return;
     if (event.key === "Enter" && event.target.closest("a, button, input") && !event.repeat) return;
     const control = element.querySelector(`[aria-keyshortcuts="${CSS.escape(nameKey(event))}"]`);
