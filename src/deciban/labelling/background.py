@@ -9,10 +9,10 @@ SECONDS_UNTIL_RETRY = 5
 
 
 class Background:
-    """Runs `work` in a thread after each `wake`. Wakes that come during a run fold into one further run."""
+    """Runs `work` in a thread after each `wake`, and `then` wakes another. Wakes during a run fold into one more."""
 
-    def __init__(self, work: Callable[[], None]) -> None:
-        self._work = work
+    def __init__(self, work: Callable[[], None], then: Background | None = None) -> None:
+        self._work, self._then = work, then
         self._is_wanted, self._is_running, self._is_stopped = False, False, False
         self._changed = threading.Condition()
         #: Why the last run failed, if it did. It is then tried again.
@@ -51,3 +51,5 @@ class Background:
                 self.trouble = None
             except Exception as error:
                 self.trouble = str(error) or repr(error)
+            if self._then:
+                self._then.wake()

@@ -20,8 +20,8 @@ from deciban.model import Model
 
 Labels = Mapping[str, Label | None]
 
-#: The weights are fitted afresh whenever the number of labels has changed by this share.
-RETUNE_SHARE = 0.01
+#: The weights are fitted afresh whenever the number of labels has changed by one in so many.
+RETUNE_EVERY = 1_000
 
 
 def teach(model: Model, pile: Pile, wanted: Labels) -> None:
@@ -52,6 +52,8 @@ class Keeper:
         self._saving = threading.RLock()
         #: It has every label so far. It is replaced, and never changed.
         self.model = file.snapshot()
+        #: The model as the file has it, with its weights fitted afresh, and the ids that had labels then.
+        self.saved: tuple[Model, list[str]] = self.model, []
         self._tuned_on = 0
 
     def list_labels(self) -> dict[str, Label]:
@@ -144,7 +146,8 @@ class Keeper:
                 with self.file.updating() as model:
                     catch_up(model, self.pile, unsaved)
                     self._retune(model, labels)
-            model = self.file.snapshot().copy()
+            self.saved = self.file.snapshot(), list(labels)
+            model = self.saved[0].copy()
             with self.lock:
                 self.journal.note_saved(key for key in unsaved if unsaved[key] == self.journal.get_label(key))
                 catch_up(model, self.pile, self._list_unsaved())
@@ -152,7 +155,7 @@ class Keeper:
 
     def _retune(self, model: Model, labels: Mapping[str, Label]) -> None:
         """Weights that follow row by row are estimates. If all the model's rows are at hand, they need not be."""
-        is_due = abs(len(labels) - self._tuned_on) >= RETUNE_SHARE * self._tuned_on
+        is_due = abs(len(labels) - self._tuned_on) >= self._tuned_on // RETUNE_EVERY
         if not is_due or len(model.classes) < 2 or model.rows > len(labels):
             return
         ids, given = list(labels), list(labels.values())

@@ -97,9 +97,11 @@ class Labeller:
             notes = self.pile.notes + self._resume(takes_labels=label is not None or not before.rows)
             self._rank()
             stack.callback(self._keeper.save)
-            # Ranking keeps to one core, and leaves the others for the user's next key.
-            rank = partial(self._rank, threads=1)
-            self._workers = [Background(self._keeper.save), Background(rank)] if background else []
+            self._workers: list[Background] = []
+            if background:
+                # Ranking keeps to one core, and leaves the others for the user's next key.
+                ranker = Background(partial(self._rank, threads=1))
+                self._workers = [Background(self._keeper.save, then=ranker), ranker]
             for worker in self._workers:
                 stack.callback(worker.stop)
             self._stack = stack.pop_all()
@@ -170,12 +172,12 @@ class Labeller:
         pile = self.pile
         with self._ranking:
             with self._keeper.lock:
-                model, labelled = self.model.copy(), list(self._keeper.list_labels())
+                model, (saved, labelled) = self.model.copy(), self._keeper.saved
                 marked = [key for key in self._journal.marks if key in pile.positions]
                 in_view, self._steps_since_ranking = list(self._offered.values()), 0
             model.threads = threads
             queue = questions.choose_rows(model, pile, [*pile.locate(marked).tolist(), *in_view])
-            point = questions.survey(model, pile, labelled)
+            point = questions.survey(saved, pile, labelled)
             with self._keeper.lock:
                 self._queue = queue
                 self._journal.extend_curve(len(labelled), point)
@@ -303,8 +305,8 @@ class Labeller:
 
     def _wake(self, step: Step | None) -> Step | None:
         self._steps_since_ranking += 1
-        for worker in self._workers:
-            worker.wake()
+        if self._workers:
+            self._workers[0].wake()
         return step
 
     def _list_skipped(self) -> list[str]:
