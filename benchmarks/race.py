@@ -70,7 +70,7 @@ def table() -> list[list[str]]:
     warnings.simplefilter("ignore", DataWarning)
     results = {name: _race(name) for name in SETS}
     _draw(results)
-    rows = [["Set", "Model", "Seconds to train", "Times as long as Deciban", "Target"]]
+    rows = [["Set", "Model", "Seconds to train", "Times better", "Target"]]
     for name, found in results.items():
         for who, (_, seconds) in found.items():
             ratio, target = seconds / found[OURS].seconds, TARGETS[name].get(who)
