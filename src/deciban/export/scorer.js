@@ -281,16 +281,14 @@ const [WORDS, RUNS, GAPPED, GRAMS, LONG_GRAMS] = [0, 1, 2, 3, 4];
 /** A function from a text to its tokens. `gap` is what stands between a token and the one before. */
 function makeTokeniser({ ranges, most_marks, folds }) {
   const set = (name) => ranges[name].map((code, at) => `${at % 2 ? "-" : ""}\\u{${code.toString(16)}}`).join("");
-  const [letter, mark, sign, unspaced, emoji, skin, flag] = "letter mark sign unspaced emoji skin flag"
-    .split(" ")
-    .map(set);
+  const [letter, mark, sign, unspaced] = ["letter", "mark", "sign", "unspaced"].map(set);
+  const [emoji, skin, flag] = ["emoji", "skin", "flag"].map(set);
   const pattern = (source) => new RegExp(source, "gu");
   const invisible = pattern(`[${set("invisible")}]`);
   const unassigned = pattern(`[^${set("assigned")}]`);
   const overlong = pattern(`([${set("combining")}]{${most_marks}})[${set("combining")}]+`);
-  const token = pattern(
-    `[${letter}${mark}]+|([${sign}])|([${unspaced}])[${mark}]*|(?:[${emoji}${skin}]|[${flag}][${flag}${mark}])[${mark}${skin}]*|[${flag}]`,
-  );
+  const picture = `(?:[${emoji}${skin}]|[${flag}][${flag}${mark}])[${mark}${skin}]*|[${flag}]`;
+  const token = pattern(`[${letter}${mark}]+|([${sign}])|([${unspaced}])[${mark}]*|${picture}`);
   const fold = (text) =>
     text
       .replace(/\p{Cs}/gu, "\ufffd")
@@ -471,7 +469,7 @@ function addView(logs, { weights, shares, digest }, features, byToken, method) {
     const onRatio = weight * (ratioSum + (weights[STRONG] * digest[at + IS_STRONG]) / (strong + 1));
     const onExcess = weight * (weights[band + 1] + early * weights[EARLY + 1] + late * weights[LATE + 1]) * root;
     const onStrength = weight * weights[band + 2] * root;
-    // The classes that lack the feature share one lift. All get its terms at the end, and the others the difference here.
+    // The classes that lack the feature share one lift. All get its terms below, and the others the difference here.
     const floor = method.smoothing / (digest[at + ROWS] + method.smoothing);
     const floorRatio = Math.log(floor);
     const floorExcess = (floor - 1) * (onExcess - onStrength * floorRatio);

@@ -72,7 +72,7 @@ def describe(own: VectorGaussian, weights: Floats) -> Description:
     rows, means = scatter.rows, (scatter.means - scatter.means[0]) * (scatter.rows > 0)[:, None]
     white, rest = gaussian.whiten(means), rows / np.maximum(rows[0] - rows, own.unit)
     trust = gaussian.find_trust(rows / own.unit)
-    scales = weights[:, 0] * trust * (1 + rest)
+    scales = weights[:, 0] * gaussian.everyone * trust * (1 + rest)
     lengths = np.sqrt((np.square(means).sum(axis=1) + gaussian.least) / gaussian.freedom)
     return own.describe_term(
         "vector",
