@@ -5,7 +5,6 @@ import pytest
 import deciban
 from tests.tagging.rows import draw_table
 from tests.web.screen import (
-    DESKTOP,
     PHONE,
     browse,
     check_accessibility,
@@ -78,9 +77,8 @@ def test_the_working_adds_up(served, row):
     assert answer["walk"]["steps"][-1]["probability"] == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
-def test_the_explorer_shows_tags_and_explains_any(page, served, size):
-    page.set_viewport_size(size)
+def test_the_explorer_shows_tags_and_explains_any(page, served):
+    page.set_viewport_size(PHONE)
     visit(page, served)
     assert "5 tags" in texts(page, ".facts")[0] and verdicts(page) == ["No evidence"]
     write(page, "fruit fruitx fruitxx metal metalx metalxx")

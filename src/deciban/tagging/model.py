@@ -14,6 +14,7 @@ from deciban.data.labels import check_one_type
 from deciban.display import quoted
 from deciban.errors import InputError
 from deciban.model import Budget, Learnt, Model, Trainer
+from deciban.origin import Origin
 from deciban.schema.settings import Settings
 from deciban.scoring.decisions import Costs, Threshold
 from deciban.scoring.weights import FEWEST_ROWS, Weights
@@ -110,7 +111,7 @@ class TagModel(TagInspecting):
         return Tuner(self.tally, self.settings, self.threads)
 
     def set_smoothing(self, alpha: float | None, priors: Any) -> None:
-        TagModel(replace(self.settings, alpha=alpha, priors=priors))
+        suit_settings(replace(self.settings, alpha=alpha, priors=priors))
         super().set_smoothing(alpha, priors)
 
     def trainer(self, max_memory: float | Budget | None = None, tuning: bool = False) -> TagTrainer:
@@ -124,15 +125,16 @@ class TagModel(TagInspecting):
     def _take_rows(self, trainer: Trainer) -> tuple[Learnt, Callable[[], Sample]]:
         assert isinstance(trainer, TagTrainer)
         check_one_type(map(name_tag, self.tally.labels[1:2] + trainer.labels[1:2]))
-        if not self.settings.plain:
-            for moved in trainer.moved_out:
-                self._unweigh(moved)
-        earlier, gone = (
-            self.counted,
-            [times.weigh_now(rows, self.counted.clock) for rows, _ in trainer.moved_out],
-        )
+        earlier, fitted = self.counted, self._fitted
+        gone = [times.weigh_now(rows, earlier.clock) for rows, _ in trainer.moved_out]
         before = self.rows - sum(float(rows.amounts[rows.codes == 0].sum()) for rows in gone)
-        learnt, get_sample = super()._take_rows(trainer)
+        try:
+            for moved in () if self.settings.plain else trainer.moved_out:
+                self._unweigh(moved)
+            learnt, get_sample = super()._take_rows(trainer)
+        except InputError:
+            self.weights, self.tag_weights = fitted
+            raise
         self.form = self.form.join(trainer.form) if self.form and trainer.form else self.form or trainer.form
         if not self.settings.plain:
             drawn = Drawn(get_sample(), trainer.sets, trainer.labels)
@@ -152,7 +154,7 @@ class TagModel(TagInspecting):
         if not counted.columns:
             raise InputError("There is no column to learn from: the data has only tags and ignored columns.")
         learnt = self._take_rows(trainer)[0]
-        self.origin = type(self.origin)(trained=True)
+        self.origin = Origin(trained=True)
         return learnt._replace(notes=learnt.notes + trainer.check_labels(distinct_labels))
 
     def _unweigh(self, learnt: row_ids.Learnt) -> None:
@@ -190,9 +192,8 @@ class TagModel(TagInspecting):
 
     def retune(self, trainer: Trainer) -> None:
         assert isinstance(trainer, TagTrainer)
-        drawn = Drawn(
-            updates.tune(self._state, trainer, self.settings, self.threads)[1](), trainer.sets, trainer.labels
-        )
+        _, get_sample = updates.tune(self._state, trainer, self.settings, self.threads)
+        drawn = Drawn(get_sample(), trainer.sets, trainer.labels)
         if self.settings.plain or not trainer.rows_read:
             return
         if trainer.rows_read < min(FEWEST_ROWS, len(self.weights.sketch.table) / 10):
@@ -204,10 +205,8 @@ class TagModel(TagInspecting):
         self.weights, self.tag_weights = self._tuner.fit(Fitted(fresh, TagWeights()), drawn, 0)
 
     def merged(self, *others: Model) -> Model:
-        model, parts = (
-            super().merged(*others),
-            [self, *(other for other in others if isinstance(other, TagModel))],
-        )
+        model = super().merged(*others)
+        parts = [self, *(other for other in others if isinstance(other, TagModel))]
         assert isinstance(model, TagModel)
         check_one_type(map(name_tag, model.tally.labels[1:]))
         for form in filter(None, (part.form for part in parts)):
