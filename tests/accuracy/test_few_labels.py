@@ -24,7 +24,7 @@ def test_suggested_rows_beat_random_ones_and_announce_their_accuracy():
 
 
 def test_one_suggested_row_at_a_time():
-    [found] = try_suggesting("trec", 7, (200,), 1, 800)
+    [found] = try_suggesting("waimai_zh", 7, (160,), 1, 600)
     assert found.gain > 0 and found.ece <= 0.1 and abs(found.announced - found.ours) <= 10
 
 

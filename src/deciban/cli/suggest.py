@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Sequence
 
 import click
@@ -59,10 +60,10 @@ def command(
     if len(rows) < count:
         console.note(f"Found only {plural(len(rows), 'row')}. Any others are learnt, empty or near copies.")
     if output and len(rows):
-        option = "" if label == model.settings.label_column else f" --label {label}"
+        option = "" if label == model.settings.label_column else f" --label {shlex.quote(label)}"
         console.aside(
             f"Wrote {plural(len(rows), 'row')} to {output}. Fill in '{label}', and run: "
-            f"deciban learn {model_path} {output}{option}"
+            f"deciban learn {shlex.join([model_path, output])}{option}"
         )
 
 

@@ -2,7 +2,7 @@
 
 Most are rows that the model is unsure of, and whose words it has seldom met though other such rows have them:
 
-    worth = doubt^2 x sum over its features f of (n_f - 1) / (1 + k_f)^2 / features^0.8
+    worth = doubt^2 x the mean over its features f of (n_f - 1) / (1 + k_f)^2
 
 The doubt is 1 less the margin between the two best classes, n_f of the doubtful rows have f, and k_f learnt or
 suggested ones do. Picked rows say little about the pile as a whole, so some others are a fair draw: those with the
@@ -37,8 +37,6 @@ from deciban.training.sample import VARIANT_BITS, hash_rows
 SHORTLIST, MORE = 1000, 2
 #: A text is a near copy of another if they share so much of their wording.
 NEAR = 0.75
-#: A long text has more words to teach, but takes longer to read, and short ones must be met too.
-LENGTH_POWER = 0.8
 #: So many rows of a pile show an empty model what its columns are.
 TELLING_ROWS = 200
 
@@ -132,7 +130,7 @@ def _choose(batch: Batch, schema: Schema, tally: Tally, doubts: Floats, is_fair:
     for fair in is_fair:
         if not is_left.any():
             return
-        gains = (1 + matrix @ (others / (1 + met) ** 2)) / sizes**LENGTH_POWER
+        gains = (1 + matrix @ (others / (1 + met) ** 2)) / sizes
         row = int(np.argmax(is_left if fair else np.where(is_left, doubts**2 * gains * (2 - alike), -1)))
         yield row
         features = matrix[[row]].toarray().ravel()
