@@ -32,7 +32,7 @@ def _tabulate(found: dict[str, list[Outcome]], usual: str, ours: str) -> list[li
 def _try_suggesting(name: str) -> list[Outcome]:
     times = 3 if name == "banking77" else 1
     budgets = [times * labels for labels in LABELS]
-    return [outcome for seed in SEEDS for outcome in try_suggesting(name, seed, budgets, times * 20)]
+    return [outcome for seed in range(4) for outcome in try_suggesting(name, seed, budgets, times * 20)]
 
 
 def table(name: str) -> list[list[str]]:
