@@ -23,8 +23,8 @@ from deciban.statistics.counts import VIEWS
 from deciban.statistics.sketch import SAMPLE_ROWS, Sketch
 from deciban.statistics.tally import Tally
 from deciban.training import fairness, late_classes, newton
-from deciban.training.few_labels.optimism import leave_out_of_weights
-from deciban.training.few_labels.steadying import steady
+from deciban.training.few_rows.optimism import leave_out_of_weights
+from deciban.training.few_rows.steadying import steady
 from deciban.training.leave_one_out import (
     Distinct,
     find_faded_unit,

@@ -83,8 +83,8 @@ def learn_unlabelled(
     unshifted = replace(settings, priors=None, class_weight=None)
     shares = _measure_shares(Scorer(state.tally, unshifted, state.weights, threads), aside)
     state = state._replace(tally=_add(state.tally, {name: {SHARES: shares} for name in guesses}))
-    accuracies = (each.weights.accuracy.share for each in (without, state))
-    return state, Guessing(read, batch.size, *(share and float(share) for share in accuracies))
+    before, after = (each.weights.accuracy.share for each in (without, state))
+    return state, Guessing(read, batch.size, before and float(before), after and float(after))
 
 
 def _draw(scorer: Scorer, batches: Iterable[Any], labelled: Sample) -> tuple[Batch, int]:

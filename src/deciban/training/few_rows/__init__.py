@@ -1,0 +1,1 @@
+"""What a fit of the weights needs when its rows are few."""
