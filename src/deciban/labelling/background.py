@@ -6,6 +6,8 @@ import threading
 from collections.abc import Callable
 
 SECONDS_UNTIL_RETRY = 5
+#: Whoever wakes the work has an answer to finish, and would have to share the interpreter with it.
+SECONDS_OF_HEAD_START = 0.05
 
 
 class Background:
@@ -43,7 +45,7 @@ class Background:
                 self._is_running = False
                 patience = SECONDS_UNTIL_RETRY if self.trouble else None
                 self._changed.wait_for(lambda: self._is_wanted or self._is_stopped, patience)
-                if self._is_stopped:
+                if self._changed.wait_for(lambda: self._is_stopped, SECONDS_OF_HEAD_START):
                     return
                 self._is_wanted, self._is_running = False, True
             try:

@@ -14,7 +14,8 @@ export function classesCard({ list, rename }) {
   const to = nameBox("New name", [], (name) => ((typed = name.trim()), describe()), "A new name, or a class");
   const submit = html("button");
   const warning = html("p.hint");
-  const form = html("form.renaming", { onsubmit }, html("span.caption", "Rename a class, or join two"), from.element, to.element, submit);
+  const caption = html("span.caption", "Rename a class, or join two");
+  const form = html("form.renaming", { onsubmit }, caption, from.element, to.element, submit);
   const element = card(".classes", "Classes", null, sizes, form, warning);
   element.hidden = true;
 

@@ -43,7 +43,8 @@ export function deskCard(modelName, { choose, skip, undo, unskip, leave, search 
   const outcome = html("span.outcome", { role: "status" });
   const back = keyButton("button.quiet", "B", leave, "Back to suggestions");
   const keys = html("input", { type: "checkbox", checked: settings.areOn, onchange: switchKeys });
-  const tools = html("div.tools", back, keyButton("button.quiet", "/", search, "Search"), html("label.hint", keys, "Keys"));
+  const searcher = keyButton("button.quiet", "/", search, "Search");
+  const tools = html("div.tools", back, searcher, html("label.hint", keys, "Keys"));
   const element = card(
     ".desk",
     "Loading…",

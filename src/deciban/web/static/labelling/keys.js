@@ -3,7 +3,7 @@
 import { button, html } from "../dom.js";
 import { onSingleClick } from "../teach.js";
 
-/** A digit goes by its place, since some layouts need Shift for it. So does a letter, on a keyboard of another script. */
+/** A digit goes by its place, since some layouts need Shift for it. So does a letter of another script. */
 function nameKey({ key, code }) {
   if (code.startsWith("Digit") && key !== "/") return code.slice(5);
   return /^[ -~]+$/.test(key) || !code.startsWith("Key") ? key.toLowerCase() : code.slice(3).toLowerCase();

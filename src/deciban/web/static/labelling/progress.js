@@ -13,7 +13,8 @@ function figure(series, value, caption) {
 function chart(points) {
   const [first, end] = [points[0], points.at(-1)];
   const x = (point) => (100 * point.labels) / Math.max(end.labels, 1);
-  const trace = (some, field) => some.map((each) => `${x(each).toFixed(2)},${(100 - 100 * each[field]).toFixed(2)}`).join("L");
+  const trace = (some, field) =>
+    some.map((each) => `${x(each).toFixed(2)},${(100 - 100 * each[field]).toFixed(2)}`).join("L");
   const sure = points.filter((point) => point.sure !== null);
   const dot = (series, value) =>
     value !== null && html("span.point", { class: series, style: { left: "100%", top: `${100 - 100 * value}%` } });
@@ -41,7 +42,7 @@ function chart(points) {
 
 function drawCurve({ curve, sure_from }) {
   const end = curve.at(-1);
-  if (!end) return html("p.hint", "A curve of the expected accuracy begins at about 20 labels, of two classes or more.");
+  if (!end) return html("p.hint", "The curve of accuracy begins at about 20 labels, of two classes or more.");
   const range = html("span.hint", ` ${whole(end.low)} to ${whole(end.high)}`);
   return [
     html(

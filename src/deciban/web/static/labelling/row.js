@@ -10,7 +10,7 @@ const CAVEATS = {
   tie: "It is a tie.",
 };
 
-/** The direction of most of the letters. A browser goes by the first, and so misreads “RT @user:” and then Arabic. */
+/** The direction of most of the letters. A browser goes by the first, such as the R of “RT” before Arabic. */
 export function findDirection(text) {
   const count = (letters) => text?.match(letters)?.length ?? 0;
   return 2 * count(/[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}]/gu) > count(/\p{L}/gu) ? "rtl" : "ltr";
@@ -33,12 +33,13 @@ function tint({ text, marks, hidden }) {
 }
 
 function tableCell(cell) {
-  const badge = cell.decibans !== null && format.factor(cell.decibans);
+  const factor = cell.decibans !== null && format.factor(cell.decibans);
+  const badge = html("span.badge", { class: format.side(cell.decibans) }, factor);
   return html(
     "div",
     { class: cell.text?.length > 40 ? "wide" : "" },
     html("dt.caption", named(cell.column)),
-    html("dd", html("span.cell", { dir: findDirection(cell.text) }, tint(cell)), html("span.badge", { class: format.side(cell.decibans) }, badge)),
+    html("dd", html("span.cell", { dir: findDirection(cell.text) }, tint(cell)), badge),
   );
 }
 
