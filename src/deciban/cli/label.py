@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,8 +19,6 @@ from deciban.schema.settings import Settings
 
 if TYPE_CHECKING:
     from deciban.labelling import Labeller
-
-SECONDS_A_TURN = 0.0005
 
 
 @manual.verb(
@@ -81,8 +78,6 @@ def command(
         console.aside(f"Wrote {plural(rows, 'row')} to {'standard output' if export == '-' else export}.")
         return
 
-    # A key's answer gives up the interpreter many times, and each time may wait this long for the background.
-    sys.setswitchinterval(SECONDS_A_TURN)
     # A port that is taken is found before the pile is read.
     with serve.Server(address) as server, _open(paths, model_path, background=True, **given) as labeller:
         from deciban.web.served import ServedModel
