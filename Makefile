@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PIP := "$(BIN)/python" -m pip -qq --disable-pip-version-check
-KERNELS := $(wildcard $(addprefix src/deciban/kernels/*.,pyx pxd h) src/deciban/kernels/*/*.pyx)
+KERNELS := $(wildcard $(foreach folder,kernels kernels/*,$(addprefix src/deciban/$(folder)/*.,pyx pxd h)))
 TICKET := My card was charged twice and the refund never came
 
 .PHONY: demo test lint bench install bytecode clean

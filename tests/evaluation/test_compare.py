@@ -198,3 +198,12 @@ def test_lightgbm_takes_part_on_tables_where_it_is_installed(monkeypatch):
     assert "LightGBM" not in compare(*penguins, folds=2, logistic=False, lightgbm=False).entries
     monkeypatch.setitem(sys.modules, "lightgbm", None)
     assert "LightGBM" not in compare(*penguins, folds=2, logistic=False).entries
+
+
+def test_very_many_classes_are_sampled():
+    y = np.repeat(np.arange(600), 10)
+    X = (y + np.random.default_rng(0).normal(0, 0.1, len(y)))[:, None]
+    sampled = compare(X, y, folds=2, logistic=False, lightgbm=False, plain=True)
+    assert sampled.rows == 1730 and "1,730 of the 6,000 rows in 173 of the 600 classes" in sampled.notes[0]
+    assert sampled.entries["plain"].accuracy > 0.95
+    assert compare(X, y, folds=2, logistic=False, lightgbm=False, plain=True, sample=False).rows == 6000

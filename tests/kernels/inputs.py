@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 
 from deciban.kernels import counting, strings
-from deciban.kernels.evidence import Evidence
 from deciban.kernels.scan import Recipe, Rows, Scanner
+from deciban.kernels.views.evidence import Evidence
 from deciban.likelihoods.views import METHOD
 from tests.kernels import reference
 

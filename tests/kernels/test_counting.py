@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from deciban.kernels import cells, counting
-from deciban.kernels.evidence import CHANNEL_NAMES
 from deciban.kernels.index import Index
 from deciban.kernels.lookup import Lexicon
 from deciban.kernels.scan import Recipe
+from deciban.kernels.views.evidence import CHANNEL_NAMES
 from deciban.statistics.table import Table
 from tests.kernels import inputs
 

@@ -6,9 +6,9 @@ from random import Random
 import numpy as np
 import pytest
 
-from deciban.kernels.evidence import CHANNEL_NAMES
 from deciban.kernels.index import Index
 from deciban.kernels.scan import Recipe, Rows
+from deciban.kernels.views.evidence import CHANNEL_NAMES
 from deciban.statistics.table import Table
 from tests.kernels import reference
 from tests.kernels.inputs import EVERYTHING, from_texts, make_evidence

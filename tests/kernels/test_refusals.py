@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from deciban.kernels import cells, counting, loss, scores, strings
-from deciban.kernels.evidence import CHANNEL_NAMES
 from deciban.kernels.index import Index
 from deciban.kernels.lookup import Lexicon
 from deciban.kernels.scan import Recipe, Rows, Scanner
+from deciban.kernels.views.evidence import CHANNEL_NAMES
 from deciban.statistics.table import Table
 from tests.kernels.inputs import make_evidence
 

@@ -8,7 +8,7 @@ import deciban
 from deciban import Classifier
 from deciban.data.labels import codes_in
 from deciban.errors import InputError
-from deciban.statistics.plan import CONJUNCTIONS, PAIRS
+from deciban.statistics.joint.plan import CONJUNCTIONS, PAIRS
 
 pytestmark = pytest.mark.filterwarnings("ignore::deciban.DataWarning")
 

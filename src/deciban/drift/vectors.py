@@ -7,7 +7,7 @@ import numpy as np
 from deciban.data.vectors import Vectors
 from deciban.drift.numbers import compare_means
 from deciban.drift.traits import Traits
-from deciban.statistics.scatter import PooledScatter
+from deciban.statistics.joint.scatter import PooledScatter
 
 #: A vector is far if it is so many times as far from the mean as is typical.
 FAR = np.array([1.5, 3, 10])

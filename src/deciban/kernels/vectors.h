@@ -68,7 +68,7 @@ typedef struct {
     int32_t band;
 } Weighing;
 
-/* The sums behind the channels of evidence.pyx, for LANES classes: `sums` is [banded + 7, LANES].
+/* The sums behind the channels of views/reader.pyx, for LANES classes: `sums` is [banded + 7, LANES].
    Feature i has its k_c / s_c at counts + i * stride. */
 WIDE_IF_POSSIBLE static void sum_channels(
     const Weighing *features, size_t count, const float *counts, size_t stride, size_t banded, float *__restrict sums

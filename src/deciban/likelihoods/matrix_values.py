@@ -7,7 +7,7 @@ from typing import Self
 
 from deciban.data.arrays import Floats
 from deciban.data.cells import Cells, Matrix
-from deciban.kernels.evidence import CHANNEL_NAMES
+from deciban.kernels.views.evidence import CHANNEL_NAMES
 from deciban.likelihoods.base import Likelihood, Supplement, Working
 from deciban.likelihoods.features.levels import describe_level, find_levels
 from deciban.likelihoods.registry import register_supplement

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from deciban.data.arrays import Codes, Floats, Mask, Positions
 from deciban.data.cells import MISSING
 from deciban.data.mixed import Mixed, select_words
-from deciban.kernels.evidence import CHANNEL_NAMES
+from deciban.kernels.views.evidence import CHANNEL_NAMES
 from deciban.likelihoods.base import Held, Likelihood, Scores, Supplement, Working
 from deciban.likelihoods.categorical import TunedCategorical
 from deciban.likelihoods.description import Description, shorten_keys

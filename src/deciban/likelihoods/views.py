@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from deciban.data.arrays import Codes, Floats, Keys, Mask
 from deciban.data.cells import Matrix, Texts
-from deciban.kernels.evidence import CHANNEL_NAMES, Evidence
 from deciban.kernels.scan import Recipe
+from deciban.kernels.views.evidence import CHANNEL_NAMES, Evidence
 from deciban.likelihoods.base import PRIOR, Held, Scores, Term, Word, Working
 from deciban.likelihoods.description import Description, describe_recipe, describe_table, shorten_keys
 from deciban.likelihoods.features import matrix
@@ -44,7 +44,7 @@ METHOD = {
     "strong": math.exp(2.5),
     # A text of n distinct words, where n0 are typical, has its evidence scaled by (n / (n + shortness n0)) ^ power.
     "short_power": 0.7,
-    # See `deciban.kernels.sentences`.
+    # See `deciban.kernels.views.sentences`.
     "sentence_prior": 10.0,
     "least_slack": 0.2,
     "most_slack": 0.9,

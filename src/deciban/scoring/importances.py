@@ -18,8 +18,8 @@ from deciban.likelihoods.features.matrix import keys_of
 from deciban.scoring.pairs import rank_pairs
 from deciban.scoring.scorer import Scorer
 from deciban.statistics.column import Column
+from deciban.statistics.joint.scatter import PooledScatter
 from deciban.statistics.moments import Moments
-from deciban.statistics.scatter import PooledScatter
 from deciban.statistics.table import Table
 
 #: A column of numbers is tried in so many ranges of equally many rows.

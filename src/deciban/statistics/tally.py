@@ -17,11 +17,11 @@ from deciban.display import quoted
 from deciban.errors import InputError
 from deciban.statistics.clock import FAINT_AGE, Clock, Scale
 from deciban.statistics.column import Column, align_columns
-from deciban.statistics.combinations import Combinations
 from deciban.statistics.counts import Counts, Sums
+from deciban.statistics.joint.combinations import Combinations
+from deciban.statistics.joint.plan import UNSUITED
+from deciban.statistics.joint.products import Products
 from deciban.statistics.kinds import kind_of, kind_of_strings
-from deciban.statistics.plan import UNSUITED
-from deciban.statistics.products import Products
 from deciban.statistics.table import ShortfallError, Table
 
 _NO_IDS, _NO_ROWS = Counts.of(Table.empty(2)), Counts.of(Table.empty(1))

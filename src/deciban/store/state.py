@@ -27,12 +27,12 @@ from deciban.statistics.base import STATISTICS, Arrays
 from deciban.statistics.clock import Clock
 from deciban.statistics.codes import CodeSketch
 from deciban.statistics.column import Column
-from deciban.statistics.combinations import Combinations
 from deciban.statistics.counts import Counts, Labelled, Storage, Sums
+from deciban.statistics.joint.combinations import Combinations
+from deciban.statistics.joint.plan import Plan
+from deciban.statistics.joint.products import Products
+from deciban.statistics.joint.scatter import PooledScatter
 from deciban.statistics.moments import Moments
-from deciban.statistics.plan import Plan
-from deciban.statistics.products import Products
-from deciban.statistics.scatter import PooledScatter
 from deciban.statistics.sketch import Sketch
 from deciban.statistics.table import Names, Table
 from deciban.statistics.tally import Tally

@@ -23,11 +23,11 @@ from deciban.schema.spec import ColumnSpec
 from deciban.scoring.scorer import refusing_long_texts, threads_for
 from deciban.statistics.codes import CodeSketch
 from deciban.statistics.column import Column
-from deciban.statistics.combinations import Combinations
 from deciban.statistics.counts import Labelled, Sums
-from deciban.statistics.plan import UNSUITED
-from deciban.statistics.products import Products
-from deciban.statistics.scatter import PooledScatter
+from deciban.statistics.joint.combinations import Combinations
+from deciban.statistics.joint.plan import UNSUITED
+from deciban.statistics.joint.products import Products
+from deciban.statistics.joint.scatter import PooledScatter
 from deciban.statistics.table import Table
 from deciban.statistics.tally import Tally
 

@@ -23,7 +23,7 @@ from deciban.likelihoods.registry import build_likelihoods
 from deciban.likelihoods.views import SHORT_TEXT
 from deciban.schema.settings import Settings
 from deciban.scoring.weights import Layout
-from deciban.statistics.plan import CONJUNCTIONS, PAIRS
+from deciban.statistics.joint.plan import CONJUNCTIONS, PAIRS
 from deciban.statistics.tally import Tally
 from deciban.training import machine
 from deciban.training.leave_one_out import RIVALS, STRANGERS

@@ -10,7 +10,7 @@ from deciban.data.arrays import Codes, Floats, Keys, Positions, ranges
 from deciban.data.cells import Numbers
 from deciban.kernels.joint.axes import OTHERS, spans
 from deciban.kernels.scan import Recipe
-from deciban.statistics.axes import ANY_DATE, GAP, Axis
+from deciban.statistics.joint.axes import ANY_DATE, GAP, Axis
 
 #: Plain data: lists, dicts, strings, numbers and NumPy arrays.
 Description = dict[str, Any]

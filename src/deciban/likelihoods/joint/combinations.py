@@ -26,9 +26,9 @@ from deciban.likelihoods.description import Description, describe_axis, describe
 from deciban.likelihoods.joint.names import SlotNames
 from deciban.likelihoods.registry import register_joint
 from deciban.schema.settings import Settings
-from deciban.statistics.axes import Slots
-from deciban.statistics.combinations import Combinations
-from deciban.statistics.plan import Combination, hash_names
+from deciban.statistics.joint.axes import Slots
+from deciban.statistics.joint.combinations import Combinations
+from deciban.statistics.joint.plan import Combination, hash_names
 from deciban.statistics.tally import Tally
 
 #: The blur of a pair's counts, as a share of the range of ranks, with so many rows. It narrows with more of them.

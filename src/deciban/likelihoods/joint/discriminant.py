@@ -20,7 +20,7 @@ from deciban.data.arrays import Codes, Floats
 from deciban.data.vectors import Vectors
 from deciban.likelihoods.base import Held
 from deciban.likelihoods.description import Description
-from deciban.statistics.scatter import PooledScatter
+from deciban.statistics.joint.scatter import PooledScatter
 
 DISCRIMINANT, COSINE = range(2)
 #: Among n independent places a chance cosine is about 1 / sqrt(n). Long vectors act as if they had at most so many.

@@ -23,7 +23,7 @@ from deciban.likelihoods.base import JOINT, Held, Joint, Scores, Term, Working
 from deciban.likelihoods.description import Description
 from deciban.likelihoods.registry import register_joint
 from deciban.schema.settings import Settings
-from deciban.statistics.products import Scatter, select_numbers
+from deciban.statistics.joint.products import Scatter, select_numbers
 from deciban.statistics.tally import Tally
 
 SHARED, OWN = range(2)

@@ -11,8 +11,8 @@ from deciban.data.arrays import Floats
 from deciban.data.cells import Cells, Numbers
 from deciban.data.mixed import select_figures
 from deciban.kernels.joint.axes import spans
-from deciban.statistics.axes import ANY_DATE, GAP, Axis, key_strings
 from deciban.statistics.column import Column
+from deciban.statistics.joint.axes import ANY_DATE, GAP, Axis, key_strings
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,7 @@ from deciban.likelihoods.registry import register, register_supplement
 from deciban.schema.settings import Settings
 from deciban.statistics.base import Statistics
 from deciban.statistics.counts import Labelled
-from deciban.statistics.scatter import PooledScatter
+from deciban.statistics.joint.scatter import PooledScatter
 
 #: What a fit is drawn towards: the weights that best suit sentence vectors in many kinds of text.
 GENERAL_WEIGHTS = np.array([0.5, 0.3])

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from deciban.display import percent, plural
 from deciban.likelihoods.guessed import GUESSED
 from deciban.statistics.column import Column
-from deciban.statistics.combinations import Combinations
 from deciban.statistics.counts import VIEWS, Counts, Sums
+from deciban.statistics.joint.combinations import Combinations
 from deciban.statistics.table import Table
 from deciban.statistics.tally import Tally
 from deciban.training.pruning import prune

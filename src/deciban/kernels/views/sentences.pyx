@@ -14,7 +14,7 @@ from libc.stdlib cimport free
 
 from deciban.kernels.machine cimport reserve
 from deciban.kernels.scan cimport RUNS, Scanner
-from deciban.kernels.terms cimport Method
+from deciban.kernels.views.terms cimport Method
 
 
 cdef inline int find_break(const uint8_t* text, uint32_t end, uint32_t start) noexcept nogil:

@@ -3,7 +3,7 @@ from libc.stdint cimport uint32_t
 
 from deciban.kernels.machine cimport Buffer
 from deciban.kernels.scan cimport Scanner
-from deciban.kernels.terms cimport Method
+from deciban.kernels.views.terms cimport Method
 
 
 cdef struct Sentence:

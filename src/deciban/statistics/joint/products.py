@@ -26,7 +26,7 @@ from deciban.statistics.clock import Scale
 from deciban.statistics.counts import Labelled
 from deciban.statistics.fixed_point import Addend, Wide, total
 from deciban.statistics.grids import runs
-from deciban.statistics.plan import FULL_CLASSES, MOST_COLUMNS, rank_names
+from deciban.statistics.joint.plan import FULL_CLASSES, MOST_COLUMNS, rank_names
 
 #: No sum of products of three floats has an exponent beyond this, in limbs.
 _REACH = 54

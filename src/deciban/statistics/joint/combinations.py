@@ -13,12 +13,12 @@ from deciban.data.arrays import Codes, Floats, Keys, Mask, Positions
 from deciban.data.batch import Batch
 from deciban.data.parallel import mapped
 from deciban.kernels.joint import combinations as kernel
-from deciban.statistics.axes import UNKNOWN, Axis
 from deciban.statistics.base import Arrays
 from deciban.statistics.clock import Scale
 from deciban.statistics.counts import Counts, Labelled
 from deciban.statistics.grids import runs
-from deciban.statistics.plan import LONGEST, Combination, Plan
+from deciban.statistics.joint.axes import UNKNOWN, Axis
+from deciban.statistics.joint.plan import LONGEST, Combination, Plan
 from deciban.statistics.table import BORN, ShortfallError, Table
 
 #: A key is the number of what was counted, times 2^32, plus the cell.

@@ -21,7 +21,7 @@ from deciban.data.arrays import Codes, Keys
 from deciban.data.batch import Batch
 from deciban.kernels import strings
 from deciban.kernels.joint.combinations import Digits
-from deciban.statistics.axes import MOST_STRINGS, UNKNOWN, Axis, Slots, has_prose
+from deciban.statistics.joint.axes import MOST_STRINGS, UNKNOWN, Axis, Slots, has_prose
 
 #: The roles of the columns that take no part.
 UNSUITED = ("id", "text", "counts", "vector")

@@ -1,0 +1,1 @@
+"""The loops for the default mode's evidence from text."""

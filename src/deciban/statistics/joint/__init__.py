@@ -1,0 +1,1 @@
+"""Statistics of several columns, or of a vector, at once."""
