@@ -1,6 +1,6 @@
 """fastText and Vowpal Wabbit, with settings that are chosen on a validation split of each text set.
 
-The search takes a quarter of an hour, so its results are kept in peers.json. To search again:
+The search takes half an hour, so its results are kept in peers.json. To search again:
 
     python -m benchmarks.peers [SET...]
 """
@@ -39,6 +39,10 @@ def prepare(texts: list[str]) -> list[str]:
     return [" ".join(_TOKEN.findall(text.lower())).translate({58: "\uff1a", 124: "\uff5c"}) for text in texts]
 
 
+def _keep_signs(lines: list[str], signs: bool) -> list[str]:
+    return lines if signs else [" ".join(re.findall(r"\w+", line)) for line in lines]
+
+
 def _write_shuffled(folder: str, lines: list[str]) -> str:
     path = Path(folder, "train.txt")
     path.write_text("".join(f"{lines[row]}\n" for row in np.random.default_rng(0).permutation(len(lines))))
@@ -46,24 +50,28 @@ def _write_shuffled(folder: str, lines: list[str]) -> str:
 
 
 def train_fasttext(
-    lines: list[str], codes: Any, threads: int = 2, letters: bool = False, **settings
+    lines: list[str], codes: Any, threads: int = 2, letters: bool = False, signs: bool = True, **settings
 ) -> Trained:
     import fasttext
 
+    lines = _keep_signs(lines, signs)
     settings |= {"minn": 3, "maxn": 5} if letters else {}
     with tempfile.TemporaryDirectory() as folder:
         path = _write_shuffled(folder, [f"__label__{c} {line}" for c, line in zip(codes, lines, strict=True)])
         start = time.perf_counter()
         model = fasttext.train_supervised(path, dim=50, thread=threads, verbose=0, **settings)
         seconds = time.perf_counter() - start
-    return Trained(lambda asked: np.array([int(best[0][9:]) for best in model.predict(asked)[0]]), seconds)
+    return Trained(
+        lambda asked: np.array([int(best[0][9:]) for best in model.predict(_keep_signs(asked, signs))[0]]),
+        seconds,
+    )
 
 
-def train_vowpal(lines: list[str], codes: Any, threads: int = 2, **settings) -> Trained:
+def train_vowpal(lines: list[str], codes: Any, threads: int = 2, signs: bool = True, **settings) -> Trained:
     """One pass with pairs. It parses on one thread and learns on another, whatever `threads` is."""
     from vowpalwabbit import Workspace
 
-    classes = max(codes) + 1
+    lines, classes = _keep_signs(lines, signs), max(codes) + 1
     labels = [2 * c - 1 if classes == 2 else c + 1 for c in codes]
     options = ["--binary" if classes == 2 else f"--oaa={classes}", "--ngram=2", "--quiet"]
     options += [f"--{name}={value}" for name, value in settings.items()]
@@ -74,7 +82,7 @@ def train_vowpal(lines: list[str], codes: Any, threads: int = 2, **settings) -> 
         seconds = time.perf_counter() - start
 
     def predict(asked: list[str]) -> Any:
-        found = np.array([model.predict(f"| {line}") for line in asked])
+        found = np.array([model.predict(f"| {line}") for line in _keep_signs(asked, signs)])
         return (found > 0).astype(int) if classes == 2 else found - 1
 
     return Trained(predict, seconds)
@@ -85,17 +93,21 @@ TRAINERS = {"fastText": train_fasttext, "Vowpal Wabbit": train_vowpal}
 
 def list_choices(peer: str, is_short: bool) -> dict[str, tuple[Any, list[Any]]]:
     """Each setting's first value, and the values to try, cheapest first. They are settled one after another."""
+    # In long texts, rows of dashes and quoting marks can drown the words.
+    signs = {} if is_short else {"signs": (True, [True, False])}
     if peer == "fastText":
         return {
             "lr": (1.0, [0.3, 1.0, 3.0]),
             "letters": (False, [False, True][: 1 + is_short]),
             "epoch": (20, [2, 5, 10, 20, 40, 80]),
             "wordNgrams": (2, [1, 2]),
+            **signs,
         }
     return {
         "loss_function": ("logistic", ["logistic", "squared", "hinge"]),
         "learning_rate": (0.5, [0.5, 0.15, 1.5, 5]),
         "bit_precision": (24, [18, 21, 24]),
+        **signs,
     }
 
 

@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from deciban.kernels.loss import expansion
 from deciban.kernels.scores import joint, normalise
-from deciban.training import newton
+from deciban.training.fitting import newton
 
 
 def problem(rows, count, width, biases):

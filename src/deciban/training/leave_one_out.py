@@ -19,7 +19,7 @@ from deciban.scoring.familiarity import Best, Reference
 from deciban.scoring.scorer import Scorer, threads_for
 from deciban.scoring.weights import Accuracy, Layout
 from deciban.statistics.sketch import Sketch
-from deciban.training.newton import Problem
+from deciban.training.fitting.newton import Problem
 from deciban.training.sample import VARIANT_BITS, Sample, hash_rows
 
 #: With more classes than this, a row is fitted against its best rivals and some random others.

@@ -22,9 +22,10 @@ from deciban.scoring.weights import FEWEST_ROWS, MOST_BIASES, PICKED, Layout, We
 from deciban.statistics.counts import VIEWS
 from deciban.statistics.sketch import SAMPLE_ROWS, Sketch
 from deciban.statistics.tally import Tally
-from deciban.training import fairness, late_classes, newton
-from deciban.training.few_rows.optimism import leave_out_of_weights
-from deciban.training.few_rows.steadying import steady
+from deciban.training.fitting import fairness, late_classes, newton
+from deciban.training.fitting.newton import Problem
+from deciban.training.fitting.optimism import leave_out_of_weights
+from deciban.training.fitting.steadying import steady
 from deciban.training.leave_one_out import (
     Distinct,
     find_faded_unit,
@@ -35,7 +36,6 @@ from deciban.training.leave_one_out import (
     problem_of,
     typical_weight,
 )
-from deciban.training.newton import Problem
 from deciban.training.sample import Sample
 
 #: Rows that are out of proportion to the model's classes must leave this many that are in it, for a `tune`.

@@ -29,8 +29,8 @@ from deciban.scoring.predicting import Predicting
 from deciban.scoring.weights import FEWEST_ROWS
 from deciban.statistics.tally import Tally
 from deciban.training.counting import count_rows
-from deciban.training.fairness import FAIR_EVERY
 from deciban.training.few_labels.wording import Wording
+from deciban.training.fitting.fairness import FAIR_EVERY
 from deciban.training.sample import VARIANT_BITS, hash_rows
 
 #: The most doubtful rows are compared with each other: so many, and so many more for each that is wanted.

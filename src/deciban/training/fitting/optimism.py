@@ -6,7 +6,7 @@ import numpy as np
 
 from deciban.scoring.quadratic import Quadratic
 from deciban.scoring.weights import Layout
-from deciban.training.newton import Problem
+from deciban.training.fitting.newton import Problem
 
 #: Among more rows than this, the flattery is worth under a point of accuracy, and is not worth the work.
 MOST_ROWS = 500

@@ -10,7 +10,7 @@ import numpy as np
 from deciban.data.arrays import Floats, Mask
 from deciban.scoring.weights import Accuracy
 from deciban.statistics.sketch import Sketch
-from deciban.training.newton import Problem
+from deciban.training.fitting.newton import Problem
 from deciban.training.sample import VARIANT_BITS
 
 #: The share of mistakes among rows that were picked for being so, by a model much like this one.

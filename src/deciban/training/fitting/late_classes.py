@@ -14,7 +14,7 @@ from deciban.likelihoods.base import Likelihood
 from deciban.scoring.quadratic import Quadratic
 from deciban.scoring.scorer import Scorer
 from deciban.scoring.weights import Layout
-from deciban.training.newton import Problem
+from deciban.training.fitting.newton import Problem
 
 #: What it costs to miss a row's log odds by one, and to give a new class a bias of one.
 FIRMNESS, BIAS_FIRMNESS = 0.5, 20.0

@@ -1,1 +1,0 @@
-"""What a fit of the weights needs when its rows are few."""
