@@ -31,6 +31,7 @@ from deciban.schema import words
 from deciban.schema.distinct import trimmed
 from deciban.schema.matching import Schema
 from deciban.schema.notes import Notes
+from deciban.schema.roles import is_named_as_id
 from deciban.schema.spec import ColumnSpec, Seen
 
 Path = str | os.PathLike[str]
@@ -97,6 +98,8 @@ class Source:
         self.options = options or Options()
         self.rereadable = all(map(_is_stored, self.paths))
         self._asked_label, self._only_known = label, only_known
+        # With a schema the rows are for a model, which will not count a column that is named as an id.
+        self._has_schema = schema is not None
         self._schema, self._purpose = schema or Schema(), purpose
         self.has_tags = as_tags or self._schema.settings.tags
         if self.options.tag_separator and label and not self.has_tags:
@@ -290,7 +293,9 @@ class Source:
         return labels
 
     def _is_id(self, name: str) -> bool:
-        return name in self._specs and self._specs[name].role == "id"
+        if name in self._specs or not self._has_schema:
+            return name in self._specs and self._specs[name].role == "id"
+        return is_named_as_id(name) and self._schema.settings.named_for(name) is None
 
     def _column(self, name: str) -> ColumnReader:
         if name not in self._columns:

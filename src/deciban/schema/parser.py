@@ -230,7 +230,9 @@ class Scan:
         """The type of each entry, if every reading is allowed."""
         types = _TYPES[self.shapes]
         if self.role in ("category", "id"):
-            return np.where(types == MISSING, MISSING, STRING).astype(np.uint8)
+            # Ids may come as numbers another time, and a mark among those is a gap.
+            is_gap = (types == MISSING) | ((types == MARK) & (self.role == "id"))
+            return np.where(is_gap, MISSING, STRING).astype(np.uint8)
         for field, (first, second) in ((f, r.values()) for f, r in self.readings.items()):
             types[~(np.isnan(first) & np.isnan(second))] = NUMBER if field == "decimal" else DATE
         if isinstance(self._cells, Mixture):

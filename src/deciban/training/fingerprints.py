@@ -31,13 +31,15 @@ def hash_content(batch: Batch) -> Keys:
     return batch.map(lambda _, cells: cells.blank_marks()).hashes(batch.columns)
 
 
-def fingerprint(batch: Batch) -> Floats:
+def fingerprint(batch: Batch, schema: Schema) -> Floats:
+    """Columns of ids are left out. They are never counted, so nothing settles whether "7" in one is a number."""
+    batch = Batch(batch.size, {n: c for n, c in batch.columns.items() if schema.specs[n].role != "id"})
     return FORMAT_1 + 1 + (hash_content(batch) % np.uint64(FORMAT_1 - 1)).astype(np.float64)
 
 
 def match_fingerprints(batch: Batch, schema: Schema, stored: Floats, wanted: Mask) -> Floats:
     """The rows' fingerprints, or the `stored` one for each `wanted` row that had it in format 1."""
-    prints = fingerprint(batch)
+    prints = fingerprint(batch, schema)
     if len(old := np.flatnonzero(wanted & (stored <= FORMAT_1))):
         batch = batch.take(old)
         choices = [

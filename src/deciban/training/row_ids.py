@@ -154,7 +154,7 @@ def recall(tally: Tally, rows: Examples, schema: Schema) -> Learnt:
 def record(counted: Tally, rows: Examples, epoch: int, schema: Schema) -> Tally:
     """The counts of new rows, with the entries by which they can be found again."""
     if rows.ids is not None:
-        return replace(counted, ids=_id_cells(rows, fingerprint(rows.batch) + _EPOCH * epoch))
+        return replace(counted, ids=_id_cells(rows, fingerprint(rows.batch, schema) + _EPOCH * epoch))
     if not epoch:
         return counted
     contents = _hash_counted(rows.batch, schema.specs, schema.withheld)
