@@ -51,7 +51,9 @@ def _amount(value: float, unit: str) -> str:
 
 def _row(result: Result) -> list[str]:
     target = (
-        "" if result.target is None else f"{result.target:.3g}x" + " (short)" * (result.ratio < result.target)
+        ""
+        if result.target is None
+        else f"{result.target:.3g}x" + " (short)" * bool(result.ratio < result.target)
     )
     ratio = f"{result.ratio:.3g}x" if result.ratio < 1000 else "over 1000x"
     return [
@@ -93,9 +95,9 @@ def _hardware() -> str:
 
 
 def _write(name: str, text: str) -> None:
-    opening, closing = f"<!-- {name} -->\n", "\n<!-- end -->"
+    opening, closing = f"<!-- {name} -->\n", "<!-- end -->"
     before, _, rest = PAGE.read_text().partition(opening)
-    PAGE.write_text(before + opening + text + rest[rest.index(closing) :])
+    PAGE.write_text(before + opening + text + "\n" + rest[rest.index(closing) :])
 
 
 def main(names: list[str]) -> None:

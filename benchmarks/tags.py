@@ -18,7 +18,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 
 from benchmarks.harness import Result, in_turns, public_set
-from benchmarks.text import _for_fasttext
+from benchmarks.peers import prepare
 from deciban import Classifier, Tagger
 
 SVM = "TF-IDF words and pairs + LinearSVC for each tag"
@@ -46,17 +46,14 @@ def _fasttext(texts, tags, asked, classes):
         path = Path(folder, "train.txt")
         labels = ("".join(f"__label__{tag} " for tag in own) for own in tags)
         path.write_text(
-            "".join(f"{own}{_for_fasttext(text)}\n" for own, text in zip(labels, texts, strict=True))
+            "".join(f"{own}{prepare([text])[0]}\n" for own, text in zip(labels, texts, strict=True))
         )
         start = time.perf_counter()
         model = fasttext.train_supervised(
             str(path), loss="ova", wordNgrams=2, epoch=10, lr=0.2, dim=50, thread=2, verbose=0
         )
         seconds = time.perf_counter() - start
-    found = [
-        dict(zip(*own, strict=True))
-        for own in zip(*model.predict([*map(_for_fasttext, asked)], k=-1), strict=True)
-    ]
+    found = [dict(zip(*own, strict=True)) for own in zip(*model.predict(prepare(asked), k=-1), strict=True)]
     return np.array([[own.get(f"__label__{tag}", 0) for tag in classes] for own in found]), seconds
 
 

@@ -115,7 +115,9 @@ FOR_AVX512 static size_t find_tokens_widely(const uint8_t *roles, size_t size, u
    Returns how many bytes that was, and may write 64 more. */
 static inline size_t fold_ascii(const uint8_t *source, size_t size, uint8_t *text, uint8_t *roles, uint8_t word, uint8_t sign) {
 #if defined(HAS_AVX512)
-    if (HAS_AVX512) return fold_widely(source, size, text, roles, word, sign);
+    /* A space between words of another script is not worth a wide block. */
+    if (HAS_AVX512 && (size < 8 || !(load_word(source) & 0x8080808080808080ULL)))
+        return fold_widely(source, size, text, roles, word, sign);
 #endif
     return fold_narrowly(source, size, text, roles, word, sign);
 }

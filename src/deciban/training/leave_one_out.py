@@ -13,7 +13,7 @@ from deciban.data.cells import Texts
 from deciban.data.parallel import mapped, shares
 from deciban.kernels import strings
 from deciban.kernels.scores import leaders
-from deciban.likelihoods.base import Block, Held, Likelihood
+from deciban.likelihoods.base import JOINT, Block, Held, Likelihood
 from deciban.schema.matching import Schema
 from deciban.scoring.familiarity import Best, Reference
 from deciban.scoring.scorer import Scorer, threads_for
@@ -213,7 +213,11 @@ def problem_of(scorer: Scorer, layout: Layout, rows: Distinct) -> tuple[Problem,
             found, any_known = likelihood.channels(
                 cells, part.held.take_for(likelihood, given), problem.candidates[here][given]
             )
-            channels[here, :, layout.places[block]][given, :, : found.shape[2]] += found
+            place = channels[here, :, layout.places[block]]
+            if block in layout.blocks or block[0] == JOINT:
+                place[given, :, : found.shape[2]] = found
+            else:  # It may share its weights with other columns.
+                place[given, :, : found.shape[2]] += found
             known[here][given] |= any_known
 
     work = rows.batch.work() + 4 * count * layout.width + 8 * len(scorer.classes)
@@ -239,7 +243,9 @@ def measure_reference(
     """The signs of familiarity of the rows whose hash is at most `limit`."""
     if not len(some := np.flatnonzero(rows.hashes <= limit)):
         return Reference()
-    rows, problem = rows.take(some), Problem._make(part[some] for part in problem)
+    # The rows are usually in the order of their hashes, and then their channels need no copy.
+    span = slice(len(some)) if some[-1] < len(some) else some
+    rows, problem = rows.take(some), Problem._make(part[span] for part in problem)
     best = Best.of(problem.score(point)[:, : _count_rivals(scorer)], problem.candidates)
     return Reference(
         rows.hashes, scorer.measure_signs(rows.batch, best, rows.held).astype(np.float32), rows.worth
