@@ -33,7 +33,7 @@ cdef class Digits:
     cdef readonly object spaces
 
     def __cinit__(self, const int32_t[:, ::1] members, const int32_t[::1] radices):
-        listed, bases = np.asarray(members), np.append(radices, 1)
+        listed, bases = np.asarray(members), np.append(radices, np.int64(1))
         if members.shape[1] < 2 or (listed < -1).any() or (listed >= len(radices)).any() or (listed[:, 0] < 0).any():
             raise IndexError("a combination has no such column")
         spaces = bases[listed].prod(axis=1, dtype=float)
