@@ -145,9 +145,11 @@ class Transaction:
             if self._has_journal:
                 self._has_journal = False
                 self.mutex.release()
-        if self._lease:
-            self._lease.cancel()
-            self._lease.join()
+        # The timer refers back to this transaction, and such a cycle would wait for the collector.
+        lease, self._lease = self._lease, None
+        if lease:
+            lease.cancel()
+            lease.join()
 
     def abandon(self) -> None:
         """In the child of a fork: let go of the connection, and leave the file to the parent."""

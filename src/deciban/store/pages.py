@@ -88,15 +88,20 @@ class Pages:
         self._held = np.zeros(len(directory), bool)
         self._table = Table.empty(width)
         self._pages_read = 0
-        #: The pages as the file has them, before any halving in this transaction.
-        self.source = self
+        # Never these pages themselves: a cycle would keep their counts in memory until the collector ran.
+        self._source: Pages | None = None
+
+    @property
+    def source(self) -> Pages:
+        """The pages as the file has them, before any halving in this transaction."""
+        return self if self._source is None else self._source
 
     def scaled(self, by: Scale) -> Pages:
         assert by.is_halving
         directory = np.pad(self.directory, ((0, 0), (0, 3 - self.directory.shape[1])))
         directory[:, 2] = np.minimum(directory[:, 2] + by.halvings, MOST_HALVINGS)
         pages = Pages(self._transaction, self.number, self.width, self.features, directory, self._classes)
-        pages.source = self.source
+        pages._source = self.source
         return pages
 
     def read(self, which: Indices) -> Table:
