@@ -18,24 +18,10 @@ from deciban.errors import InputError
 from deciban.model import Model
 from deciban.naive_bayes.base import NotFittedError
 from deciban.origin import Origin
-from deciban.schema.settings import Settings
+from deciban.schema.settings import PARAMETERS, Settings
 from deciban.store.state import pack, unpack
 from deciban.tagging.model import make_model
 
-#: The parameters that are settings of the model.
-_SETTINGS = (
-    "plain",
-    "likelihood",
-    "ignore",
-    "alpha",
-    "priors",
-    "ngrams",
-    "interactions",
-    "half_life",
-    "time",
-    "class_weight",
-    "encoder",
-)
 # Updates of one classifier take turns. The locks are kept apart, since neither a copy nor a fork may inherit one.
 _TURNS: WeakKeyDictionary[Estimator, threading.RLock] = WeakKeyDictionary()
 if hasattr(os, "register_at_fork"):
@@ -105,7 +91,7 @@ class Estimator(BaseEstimator):
         self.encoder = encoder
 
     def _set_from(self, settings: Settings) -> Self:
-        for name in _SETTINGS:
+        for name in PARAMETERS:
             setattr(self, name, getattr(settings, name))
         return self
 
@@ -117,7 +103,7 @@ class Estimator(BaseEstimator):
         return self.n_jobs
 
     def _settings(self) -> Settings:
-        return Settings(**{name: getattr(self, name) for name in _SETTINGS})
+        return Settings(**{name: getattr(self, name) for name in PARAMETERS})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -144,7 +130,7 @@ class Estimator(BaseEstimator):
             state["model_"].origin = Origin(**packed["origin"])
         # A classifier that an earlier release pickled lacks the later parameters.
         is_combined = packed is None or state["model_"].settings.interactions
-        super().__setstate__({**dict.fromkeys(_SETTINGS), "interactions": is_combined, **state})
+        super().__setstate__({**dict.fromkeys(PARAMETERS), "interactions": is_combined, **state})
 
     # How the model is reached: a classifier on a file does each of these in a transaction.
 

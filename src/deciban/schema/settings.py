@@ -19,6 +19,20 @@ from deciban.errors import InputError
 LONGEST_NGRAMS = 8
 #: In days: from about a second to about 2,700 years.
 HALF_LIVES = 1e-5, 1e6
+#: The settings that are parameters of an estimator, in Python and on Spark.
+PARAMETERS = (
+    "plain",
+    "likelihood",
+    "ignore",
+    "alpha",
+    "priors",
+    "ngrams",
+    "interactions",
+    "half_life",
+    "time",
+    "class_weight",
+    "encoder",
+)
 
 
 def is_between(value: Any, least: float, most: float) -> bool:

@@ -16,22 +16,9 @@ from pyspark.ml.param.shared import (
 
 from deciban.display import listed, quoted
 from deciban.errors import InputError, InputTypeError
-from deciban.schema.settings import Settings
+from deciban.schema.settings import PARAMETERS, Settings
 from deciban.scoring.decisions import MIN_FAMILIARITY
 
-SETTINGS = (
-    "plain",
-    "likelihood",
-    "ignore",
-    "alpha",
-    "priors",
-    "ngrams",
-    "interactions",
-    "encoder",
-    "half_life",
-    "time",
-    "class_weight",
-)
 _BY_CLASS = ("priors", "class_weight")
 
 
@@ -120,13 +107,13 @@ class ClassifierParams(
         return self.setParams(rawPredictionCol=value)
 
     def _settings(self) -> Settings:
-        return Settings(**{name: self.getOrDefault(name) for name in SETTINGS})
+        return Settings(**{name: self.getOrDefault(name) for name in PARAMETERS})
 
     def _to_json(self) -> dict[str, Any]:
         """The parameters that were set. Priors become pairs, as JSON's keys are strings and labels need not be."""
         checked = self._settings()
         found = {
-            param.name: getattr(checked, param.name) if param.name in SETTINGS else value
+            param.name: getattr(checked, param.name) if param.name in PARAMETERS else value
             for param, value in self._paramMap.items()
         }
         for name in _BY_CLASS:
