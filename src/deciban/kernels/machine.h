@@ -28,12 +28,14 @@
 #define LIKELY(x) __builtin_expect(x, 1)
 #endif
 
-/* A loop so marked is compiled twice, and the wider copy is chosen at run time. Both give the same bits. */
+/* A loop so marked is compiled for several widths of vector, and one is chosen at run time. All give the same bits. */
 #if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
 #define DECIBAN_CLONES
 #define WIDE_IF_POSSIBLE __attribute__((target_clones("avx2", "default"), unused))
+#define WIDEST_IF_POSSIBLE __attribute__((target_clones("avx512f", "avx2", "default"), unused))
 #else
 #define WIDE_IF_POSSIBLE
+#define WIDEST_IF_POSSIBLE
 #endif
 
 static inline void fetch_ahead(const void *address) {

@@ -13,7 +13,7 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from deciban.kernels.folding cimport IS_UNSPACED, fold
-from deciban.kernels.machine cimport bits_for, fetch_ahead, hash_padded, mix, reserve
+from deciban.kernels.machine cimport bits_for, fetch_ahead, hash_padded, load_word, mix, reserve
 from deciban.kernels.strings cimport read_utf8, write_utf8
 
 from deciban.kernels.alphabet import strip_marks
@@ -283,7 +283,12 @@ cdef class Scanner:
             return 0
         reserve(&self.found[WORDS], 16 * words + 8)
         self.keys[WORDS] = <uint64_t*>self.found[WORDS].data
+        cdef const uint32_t* starts = <uint32_t*>self.starts.data
+        cdef const uint32_t* ends = <uint32_t*>self.ends.data
         for i in range(words):
+            # A look at eight bytes passes over most plain words.
+            if ends[i] - starts[i] <= 8 and not load_word(self.folded.text.data + starts[i]) & 0x8080808080808080ULL:
+                continue
             if self.find_bare(i, &key):
                 self.keys[WORDS][self.sizes[WORDS]] = alias_of(key)
                 self.sizes[WORDS] += 1
@@ -314,7 +319,7 @@ cdef class Scanner:
     cdef int spell_out(self) except -1 nogil:
         """List the characters, with one space at each gap and each end. Returns 0 if it stops short of the end."""
         cdef Py_ssize_t i, length, at = 0, n = 1, most = self.recipe.short_text + self.recipe.fading + 1
-        cdef uint32_t code, surely = 0
+        cdef uint32_t code, last = 32, surely = 0
         reserve(&self.codes, 4 * (most + 1))
         reserve(&self.places, 4 * (most + 1))
         cdef uint32_t* codes = <uint32_t*>self.codes.data
@@ -322,15 +327,17 @@ cdef class Scanner:
         cdef const uint8_t* text = self.folded.text.data
         cdef const uint8_t* roles = self.folded.roles.data
         # This count is vectorised, and settles most long texts.
-        for i in range(min(self.folded.size, 2 * most) if self.folded.size > most else 0):
-            surely += (roles[i] != 0) & (text[i] & 0xC0 != 0x80)
+        for i in range(1, min(self.folded.size, 2 * most) if self.folded.size > most else 0):
+            surely += (roles[i] | roles[i - 1] != 0) & (text[i] & 0xC0 != 0x80)
         if surely > most:
             most = self.recipe.always
         codes[0], places[0] = 32, 0
         while at <= self.folded.size and n <= most:
             length = read_utf8(text + at, 4, &code)
-            codes[n], places[n] = code if roles[at] else 32, at
-            n += (roles[at] != 0) | (codes[n - 1] != 32)
+            code = code if roles[at] else 32
+            codes[n], places[n] = code, at
+            n += (roles[at] != 0) | (last != 32)
+            last = code
             at += length
         self.letters = n
         return n <= most

@@ -50,55 +50,6 @@ WIDE_IF_POSSIBLE static void add_runs(
         for (size_t j = 0; j < count; j++) sums[j] += terms[starts[i] + j];
 }
 
-static inline float log_of_float(float x) {
-    uint32_t bits;
-    float mantissa;
-    memcpy(&bits, &x, 4);
-    bits += 0x3F800000u - 0x3F3504F3u;
-    float exponent = (float)((int32_t)(bits >> 23) - 127);
-    bits = (bits & 0x007FFFFFu) + 0x3F3504F3u;
-    memcpy(&mantissa, &bits, 4);
-    float s = (mantissa - 1) / (mantissa + 1), s2 = s * s;
-    return exponent * 0.69314718f + s * (2 + s2 * (2.f / 3 + s2 * (2.f / 5 + s2 * (2.f / 7))));
-}
-
-/* What the channels need to know of a feature. For a class, its lift is k_c / s_c * scale + floor. */
-typedef struct {
-    float scale, floor, weight, early, late, strong;
-    int32_t band;
-} Weighing;
-
-/* The sums behind the channels of views/reader.pyx, for LANES classes: `sums` is [banded + 7, LANES].
-   Feature i has its k_c / s_c at counts + i * stride. */
-WIDE_IF_POSSIBLE static void sum_channels(
-    const Weighing *features, size_t count, const float *counts, size_t stride, size_t banded, float *__restrict sums
-) {
-    float rest[7][LANES] = {{0}};
-    memset(sums, 0, banded * LANES * sizeof(float));
-    for (size_t i = 0; i < count; i++, counts += stride) {
-        Weighing feature = features[i];
-        float *__restrict band = sums + 3 * LANES * feature.band;
-        NOT_UNROLLED
-        for (int lane = 0; lane < LANES; lane++) {
-            float lift = counts[lane] * feature.scale + feature.floor, ratio = log_of_float(lift), excess = lift - 1;
-            float size = fabsf(ratio);
-            ratio *= feature.weight;
-            excess *= feature.weight;
-            band[lane] += ratio;
-            band[LANES + lane] += excess;
-            band[2 * LANES + lane] += excess * size;
-            rest[0][lane] += feature.early * ratio;
-            rest[1][lane] += feature.early * excess;
-            rest[2][lane] += feature.late * ratio;
-            rest[3][lane] += feature.late * excess;
-            rest[4][lane] += feature.strong * ratio;
-            rest[6][lane] = excess > rest[6][lane] ? excess : rest[6][lane];
-        }
-    }
-    for (int lane = 0; lane < LANES; lane++) rest[5][lane] = log_of_float(1 + rest[6][lane]);
-    memcpy(sums + banded * LANES, rest, sizeof(rest));
-}
-
 /* Turns `counts` into (k_c / q_c + m) / (k + m), where q is `expected` scaled to sum to 1.
    Both are [classes, rows], and `totals` is room for [2, rows]. */
 WIDE_IF_POSSIBLE static void find_lifts(
@@ -136,6 +87,7 @@ WIDE_IF_POSSIBLE static void dot_rows(const float *rows, size_t count, size_t wi
         double total = 0;
         size_t j = 0;
         for (; j + LANES <= width; j += LANES) {
+            fetch_ahead(rows + j + 1024);
             NOT_UNROLLED
             for (int lane = 0; lane < LANES; lane++) parts[lane] += rows[j + lane] * vector[j + lane];
         }

@@ -304,6 +304,9 @@ class Likelihood(ABC):
         """One cell's words, and their log odds for one class against another, if that is quicker than explaining."""
         return None
 
+    def expect_held(self, held: Held, threads: int | None) -> None:  # noqa: B027
+        """Prepare for the `channels` of these rows, which will be asked for a few at a time."""
+
     def channels(self, cells: Any, held: Held, candidates: Codes) -> tuple[NDArray[np.float32], Mask]:
         """Held-out channels as [rows, candidates, channels], and which rows have any. The last may be left off."""
         logs, known = self.weighted(cells, np.ones(1), held)

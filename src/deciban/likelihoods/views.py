@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from deciban.data.arrays import Codes, Floats, Keys, Mask
 from deciban.data.cells import Matrix, Texts
+from deciban.data.parallel import mapped
 from deciban.kernels.scan import Recipe
 from deciban.kernels.views.evidence import CHANNEL_NAMES, Evidence
 from deciban.likelihoods.base import PRIOR, Held, Scores, Term, Word, Working
@@ -183,6 +184,10 @@ class Views(FeatureLikelihood):
         return Scores(
             *self._evidence.scores(self.source.rows(cells), self._counted(weights), *(held or ())[:2])
         )
+
+    def expect_held(self, held: Held, threads: int | None) -> None:
+        evidence = self._evidence
+        mapped(lambda view: evidence.expect_held(view, held.copies), range(len(self.views)), threads)
 
     def channels(self, cells: Any, held: Held, candidates: Codes) -> tuple[NDArray[np.float32], Mask]:
         return self._evidence.channels(self.source.rows(cells), held.codes, held.copies, candidates)

@@ -222,6 +222,8 @@ def problem_of(scorer: Scorer, layout: Layout, rows: Distinct) -> tuple[Problem,
 
     work = rows.batch.work() + 4 * count * layout.width + 8 * len(scorer.classes)
     threads = threads_for(rows.batch, len(scorer.classes), scorer.threads)
+    for likelihood in ready.values():
+        likelihood.expect_held(rows.held.take_for(likelihood, slice(None)), threads)
     mapped(fill, shares(work, threads, max(MOST_WORK, len(ready) * WORK_A_COLUMN)), threads)
     return problem, known
 

@@ -11,15 +11,19 @@ from libc.string cimport memset
 
 from deciban.kernels.index cimport Found, Index, fetch_cells
 from deciban.kernels.machine cimport Buffer, reserve
-from deciban.kernels.scan cimport GRAMS, VIEWS, WORDS, Recipe, Rows
+from deciban.kernels.scan cimport GAPPED, GRAMS, VIEWS, WORDS, Recipe, Rows
+from deciban.kernels.views.channels cimport Profiles, Writer
+from deciban.kernels.views.digest cimport Digest
 from deciban.kernels.views.reader cimport AHEAD, Reader
-from deciban.kernels.views.terms cimport BANDS, CHANNELS, Digest, Method, Summands, Terms
+from deciban.kernels.views.terms cimport BANDS, CHANNELS, Method, Summands, Terms
 
 cdef enum:
     # Scoring a row without digests loses about as much time as digesting so many cells takes, and more for each class.
     CELLS_A_ROW = 200
     CELLS_A_CLASS = 50
     FEWEST_ROWS = 100
+    # The same for the channels of a row that is left out.
+    CELLS_A_HELD_ROW = 1000
 
 CHANNEL_NAMES = (
     *[f"{term} {band}" for band in range(BANDS) for term in ("ratio", "excess", "strength")],
@@ -38,7 +42,7 @@ cdef class Evidence:
 
     cdef Recipe recipe
     cdef tuple indexes
-    cdef list digests
+    cdef list digests, held_digests
     cdef PyObject* index_of[VIEWS]
     cdef PyObject* digest_of[VIEWS]
     # The rows that may still be scored before digests are made.
@@ -56,6 +60,7 @@ cdef class Evidence:
         cdef Index index
         self.recipe, self.indexes, self.method, self.digests, self.patience = recipe, tuple(indexes), method, [], FEWEST_ROWS
         self.views, self.classes = totals.shape
+        self.held_digests = [None] * self.views
         self.totals = np.column_stack([totals, totals.sum(axis=1), spares])
         self.biases = np.zeros(self.classes) + (0 if biases is None else biases)
         if not 0 < len(self.indexes) == self.views <= VIEWS or not method.smoothing * method.unit > 0:
@@ -73,6 +78,7 @@ cdef class Evidence:
     cdef int expect(self, Py_ssize_t rows) except -1:
         """Make the digests once they repay their cost. Other threads go on without them meanwhile."""
         cdef Digest digest
+        cdef Terms terms
         cdef Index index
         cdef int view
         if self.patience < 0:
@@ -81,10 +87,13 @@ cdef class Evidence:
         if self.patience >= 0:
             return 0
         for view in range(self.views):
-            digest, index = Digest(self.blank()), self.indexes[view]
+            terms = self.blank()
+            digest, index = Digest(terms), self.indexes[view]
             try:
                 with nogil:
-                    digest.fill(index, &self.totals[view, 0])
+                    terms.start(&self.totals[view, 0], 0)
+                    digest.fill(index)
+                    terms.finish()
             except MemoryError:
                 return 0
             self.digests.append(digest)
@@ -143,19 +152,41 @@ cdef class Evidence:
                     scores[row, i] = scale * scores[row, i] - lacking * self.biases[i]
         return result
 
+    def expect_held(self, int view, const double[::1] copies not None):
+        """Make one view's digest for the `channels` of rows with these copies, if they are enough to repay it.
+
+        It lacks the features that no other row holds, which are most, and so it stays in the processor's cache.
+        """
+        cdef Index index = self.indexes[view]
+        if copies.shape[0] < FEWEST_ROWS + index.keys.shape[0] // CELLS_A_HELD_ROW:
+            return
+        # A row may be scored by letters that it never added to the counts.
+        least = 0 if view >= GAPPED and self.recipe.always else np.min(copies)
+        cdef Digest digest = Digest(Profiles(self.totals[view], self.method.unit), least)
+        with nogil:
+            digest.fill(index)
+        self.held_digests[view] = digest
+
     def channels(self, Rows rows not None, const int32_t[::1] own not None, const double[::1] copies not None,
                  const int32_t[:, ::1] candidates):
-        """Leave-one-out channels as [rows, candidates, channels], and which rows have any."""
+        """Leave-one-out channels as [rows, candidates, channels], and which rows have any. A row's candidates differ."""
         cdef Reader reader = self.reader(rows, own, copies)
         cdef Py_ssize_t row, i, count = candidates.shape[1], width = self.views * CHANNELS
         result = np.zeros((rows.count, count, width), np.float32), np.zeros(rows.count, np.bool_)
         cdef float[:, :, ::1] out = result[0]
         cdef uint8_t[::1] known = result[1]
-        cdef int32_t[::1] slots = np.full(self.classes, count, np.int32)
+        cdef Writer writer = Writer(reader, count)
+        cdef PyObject* digest_of[VIEWS]
+        cdef PyObject* spare_of[VIEWS]
         cdef int turn, view
         cdef float scale
         cdef float* channels
-        if candidates.shape[0] != rows.count or not count or self.method.even:
+        fewest = np.min(copies, initial=np.inf)
+        digests = [each if each is not None and (<Digest>each).least <= fewest else None for each in self.held_digests]
+        spares = [Profiles(self.totals[view], self.method.unit) for view in range(self.views)]
+        for view in range(self.views):
+            digest_of[view], spare_of[view] = <PyObject*>digests[view], <PyObject*>spares[view]
+        if candidates.shape[0] != rows.count or not 0 < count <= self.classes or self.method.even:
             raise ValueError("each row needs candidates, and smoothing by shares")
         if rows.count and not 0 <= np.min(candidates) <= np.max(candidates) < self.classes:
             raise IndexError("a candidate is no class")
@@ -163,20 +194,17 @@ cdef class Evidence:
             for row in range(rows.count):
                 reader.start(row, self.views)
                 reader.terms.own, reader.terms.copies = own[row], copies[row]
-                for i in range(count):
-                    slots[candidates[row, i]] = i
+                writer.choose(&candidates[row, 0])
                 for turn in range(self.views):
                     view = pairs_first(turn, self.views)
                     if reader.scanner.sizes[view]:
-                        known[row] |= reader.write_channels(
-                            <Index>self.index_of[view], view, &self.totals[view, 0], &candidates[row, 0], count,
-                            &slots[0], &out[row, 0, view * CHANNELS], width,
+                        known[row] |= writer.write(
+                            <Index>self.index_of[view], <Digest>digest_of[view], <Profiles>spare_of[view], view,
+                            &out[row, 0, view * CHANNELS], width,
                         )
                 scale, channels = reader.find_scale() if known[row] else 0, &out[row, 0, 0]
                 for i in range(count * width):
                     channels[i] *= scale
-                for i in range(count):
-                    slots[candidates[row, i]] = count
         return result
 
     def terms(self, Rows rows not None, const double[::1] weights, Py_ssize_t most):

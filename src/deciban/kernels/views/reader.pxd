@@ -4,8 +4,9 @@ from libc.stdint cimport int32_t
 from deciban.kernels.index cimport Index
 from deciban.kernels.machine cimport Buffer
 from deciban.kernels.scan cimport Scanner
+from deciban.kernels.views.digest cimport Digest
 from deciban.kernels.views.sentences cimport Sentences
-from deciban.kernels.views.terms cimport Digest, Summands, Terms
+from deciban.kernels.views.terms cimport Summands, Terms
 
 
 cdef enum:
@@ -19,7 +20,7 @@ cdef class Reader:
     cdef Terms terms
     cdef Py_ssize_t classes
     cdef Sentences sentences
-    cdef Buffer found, features, places, weights, vectors, peaks, others
+    cdef Buffer found, features, places, weights, peaks, others
     # The known features of the view that was read last.
     cdef Summands row
 
@@ -35,7 +36,5 @@ cdef class Reader:
     cdef int read(self, Index index, Digest digest, int view, const double* totals) except -1 nogil
     cdef void point_at(self, Terms terms) noexcept nogil
     cdef void add(self, Summands row, const double* weights, double* sums, double* at_peaks) noexcept nogil
-    cdef int write_channels(self, Index index, int view, const double* totals, const int32_t* candidates,
-                            Py_ssize_t count, const int32_t* slots, float* out, Py_ssize_t stride) except -1 nogil
     cdef int cover(self, Index index, int view, int32_t best, double unit, double unseen, double weight,
                    double* out) except -1 nogil

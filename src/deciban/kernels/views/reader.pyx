@@ -1,19 +1,17 @@
 """The known features of one row, with their weights and terms, and the channels that they add up to."""
 
 cimport cython
-from libc.math cimport INFINITY, log, pow, sqrt
+from libc.math cimport pow, sqrt
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memset
 
 from deciban.kernels.index cimport Found, Index, fetch_cells
 from deciban.kernels.machine cimport reserve
 from deciban.kernels.scan cimport GRAMS, RUNS, WORDS, Recipe, Rows, Scanner, alias_of
-from deciban.kernels.vectors cimport LANES, Weighing, sum_channels, take_logs
+from deciban.kernels.vectors cimport take_logs
+from deciban.kernels.views.digest cimport Digest, Feature
 from deciban.kernels.views.sentences cimport Sentences
-from deciban.kernels.views.terms cimport (
-    CHANNELS, EARLY, PEAK, STRONG, Digest, Feature, Method, Summands, Terms, add_terms, band_of, fourth, is_strong,
-)
+from deciban.kernels.views.terms cimport PEAK, Method, Summands, Terms, add_terms
 
 
 @cython.final
@@ -29,7 +27,6 @@ cdef class Reader:
         free(self.found.data)
         free(self.features.data)
         free(self.places.data)
-        free(self.vectors.data)
         free(self.peaks.data)
         free(self.weights.data)
         free(self.others.data)
@@ -45,7 +42,7 @@ cdef class Reader:
         cdef Py_ssize_t count = self.scanner.sizes[view]
         self.row.place_step = 1.0 / max(count, 1)
         reserve(&self.found, sizeof(Found) * (2 * count + 1))
-        reserve(&self.features, max(sizeof(Feature), sizeof(Weighing)) * (count + 1))
+        reserve(&self.features, sizeof(Feature) * (count + 1))
         reserve(&self.places, 4 * (count + 1))
         reserve(&self.weights, 4 * (count + 1))
         return count
@@ -60,7 +57,7 @@ cdef class Reader:
         cdef Feature* features = <Feature*>self.features.data
         cdef uint32_t* places = <uint32_t*>self.places.data
         if digest is not None:
-            self.point_at(digest.terms)
+            self.point_at(<Terms>digest.summaries)
             return digest.find(self.scanner.keys[view], self.scanner.sizes[view], features, places)
         cdef Py_ssize_t i, length = 0, count = self.look_up(index, view, totals)
         cdef const Found* found = <Found*>self.found.data
@@ -162,99 +159,39 @@ cdef class Reader:
             for c in range(self.classes):
                 at_peaks[c] += weights[PEAK] * logs[c] + weights[PEAK + 1] * row.shares[c] * (peaks[c] - 1)
 
-    cdef int write_channels(self, Index index, int view, const double* totals, const int32_t* candidates,
-                            Py_ssize_t count, const int32_t* slots, float* out, Py_ssize_t stride) except -1 nogil:
-        """The channels of `count` candidate classes, of which class c is number slots[c], or else `count`.
-
-        `read` and `add` give these same channels times their weights, for all classes.
-        With few classes it is quicker to work on full vectors. Returns what `read` does.
-        """
-        cdef Py_ssize_t i, j, length = 0
-        self.distinct(view)
-        cdef Py_ssize_t features = self.look_up(index, view, totals)
-        cdef Py_ssize_t lanes = (count + LANES - 1) // LANES * LANES, width = index.values.shape[1]
-        reserve(&self.vectors, 4 * lanes * (features + 1))
-        cdef const Found* found = <Found*>self.found.data
-        cdef const int32_t* owners = &index.owners[0]
-        cdef const double* counts = &index.values[0, 0]
-        cdef const double* inverse_shares = self.terms.inverse_shares
-        cdef Weighing* weighings = <Weighing*>self.features.data
-        cdef float* vector = <float*>self.vectors.data
-        cdef float sums[CHANNELS * LANES]
-        cdef double k, own_count, least, most, place, m = self.terms.smoothing, unit = self.terms.unit, per_unit = 1 / unit
-        cdef double copies[2]
-        cdef int32_t c, own = self.terms.own
-        cdef const Method* method = &self.terms.method
-        copies[0] = 0
-        memset(vector, 0, 4 * lanes * (features + 1))
-        for i in range(features):
-            fetch_cells(index, found[min(i + AHEAD, features - 1)])
-            copies[1] = self.copies_of(view, found[i].place)
-            k, most, least = 0, 0, INFINITY if found[i].stop - found[i].start == self.classes else 0
-            for j in range(found[i].start, found[i].stop):
-                c, own_count = owners[j], counts[j * width]
-                own_count -= min(copies[c == own], own_count)
-                k += own_count
-                own_count *= inverse_shares[c]
-                least, most = min(least, own_count), max(most, own_count)
-                vector[slots[c]] = own_count * per_unit
-            vector[count] = 0  # where the other classes went
-            if k <= 1e-9 * copies[1]:
-                vector[slots[own]] = 0
-                continue
-            (<uint32_t*>self.places.data)[length] = found[i].place
-            place = found[i].place * self.row.place_step
-            weighings[length].scale, weighings[length].floor = unit / (k + m), max(m / (k + m), 1e-30)
-            weighings[length].early, weighings[length].late = fourth(1 - place), fourth(place)
-            weighings[length].strong, weighings[length].band = is_strong(method, least, most), band_of(method, k * per_unit)
-            length += 1
-            vector += lanes
-        self.weigh(view, length)
-        cdef double total = 0, strong = 0
-        for i in range(length):
-            weighings[i].weight = (<float*>self.weights.data)[i]
-            total += weighings[i].weight
-            strong += weighings[i].weight * weighings[i].strong
-        cdef float share, root = 1 / sqrt(max(total, 1))
-        for i in range(count):
-            if i % LANES == 0:
-                sum_channels(weighings, length, <float*>self.vectors.data + i, lanes, EARLY, sums)
-            vector, share = sums + i % LANES, self.terms.shares[candidates[i]]
-            for j in range(0, EARLY, 3):
-                out[j] = vector[j * LANES] * root
-                out[j + 1], out[j + 2] = vector[(j + 1) * LANES] * root * share, vector[(j + 2) * LANES] * root * share
-            for j in range(EARLY, STRONG, 2):
-                out[j], out[j + 1] = vector[j * LANES] * root, vector[(j + 1) * LANES] * root * share
-            out[STRONG] = vector[STRONG * LANES] / (strong + 1)
-            out[PEAK], out[PEAK + 1] = vector[PEAK * LANES], vector[(PEAK + 1) * LANES] * share
-            out += stride
-        return self.is_evidence(view, length)
-
     cdef int cover(self, Index index, int view, int32_t best, double unit, double unseen, double weight,
                    double* out) except -1 nogil:
         """Add one view's part of `Evidence.cover`. A feature that no row holds has the rarity `unseen`."""
         cdef Py_ssize_t i, j, known = 0, count = self.distinct(view), width = index.values.shape[1]
         cdef const Found* found = <Found*>self.found.data
         cdef uint32_t* places = <uint32_t*>self.places.data
-        cdef double rows, rarity
-        reserve(&self.others, 16 * count)
+        cdef const int32_t* owners = &index.owners[0]
+        cdef const double* counts = &index.values[0, 0]
+        cdef double rows, rarity, in_all, in_best, copies = self.terms.copies
+        cdef int32_t own = self.terms.own
+        reserve(&self.others, 24 * count)
         cdef double* held = <double*>self.others.data
         cdef double* everyone = held + count
-        memset(held, 0, 16 * count)
-        for i in range(index.find(self.scanner.keys[view], count, <Found*>found)):
-            places[known] = found[i].place
+        cdef double* logs = everyone + count
+        for i in range(count):
+            held[i], everyone[i] = 0, 1
+        cdef Py_ssize_t length = index.find(self.scanner.keys[view], count, <Found*>found)
+        for i in range(length):
+            fetch_cells(index, found[min(i + AHEAD, length - 1)])
+            in_all = in_best = 0
             for j in range(found[i].start, found[i].stop):
-                rows = (&index.values[0, 0])[j * width]
-                rows = max(rows - self.terms.copies, 0) if (&index.owners[0])[j] == self.terms.own else rows
-                everyone[found[i].place] += rows
-                held[found[i].place] += rows * ((&index.owners[0])[j] == best)
-            known += everyone[found[i].place] > 1e-9 * unit
+                rows = max(counts[j * width] - copies * (owners[j] == own), 0)
+                in_all += rows
+                in_best += rows * (owners[j] == best)
+            places[known], held[found[i].place], everyone[found[i].place] = found[i].place, in_best / unit, in_all / unit + 1
+            known += in_all > 1e-9 * unit
+        take_logs(everyone, logs, count)
         self.weigh(view, known)
         for i in range(count):
             places[i] = i
         self.sentences.spread(self.scanner, view, places, count, <float*>self.weights.data)
         for i in range(count):
-            rarity = weight * (<float*>self.weights.data)[i] * max(unseen - log(everyone[i] / unit + 1), 0)
-            out[0] += rarity * (held[i] / (held[i] + unit) + held[i] / (everyone[i] + unit)) / 2
+            rarity = weight * (<float*>self.weights.data)[i] * max(unseen - logs[i], 0)
+            out[0] += rarity * (held[i] / (held[i] + 1) + held[i] / everyone[i]) / 2
             out[1] += rarity
         return 0

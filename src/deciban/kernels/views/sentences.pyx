@@ -19,11 +19,11 @@ from deciban.kernels.views.terms cimport Method
 
 cdef inline int find_break(const uint8_t* text, uint32_t end, uint32_t start) noexcept nogil:
     """What ends between two tokens: 2 for a paragraph, at a blank line; 1 for a sentence; or 0."""
-    cdef int lines = 0
-    cdef bint stops = end < start and (text[end - 1] == c'.' or text[end - 1] == c'?' or text[end - 1] == c'!')
-    while end < start:
+    cdef uint8_t last = text[end - 1]
+    cdef bint stops = (end < start) & ((last == c'.') | (last == c'?') | (last == c'!'))
+    cdef int lines = (end < start) & (text[end] == 10)
+    for end in range(end + 1, start):
         lines += text[end] == 10
-        end += 1
     return min(max(lines, <int>stops), 2)
 
 
@@ -37,27 +37,26 @@ cdef class Sentences:
         cdef const uint32_t* starts = <uint32_t*>scanner.starts.data
         cdef const uint32_t* ends = <uint32_t*>scanner.ends.data
         cdef const uint32_t* origins = <uint32_t*>scanner.origins.data
-        cdef Py_ssize_t i, token, count = 0, at = 0, found = 0, pairs = 0, ended, first = 0
+        cdef Py_ssize_t i, at, count = 0, found = 0, pairs = 0, ended, first = 0
         reserve(&self.buffer, sizeof(Sentence) * (scanner.tokens + 1))
         cdef Sentence* sentences = <Sentence*>self.buffer.data
         for i in range(1, 0 if scanner.rows.grouped else scanner.tokens):
             ended = find_break(scanner.folded.text.data, ends[i - 1], starts[i])
-            if ended:
-                sentences[count] = Sentence(starts[i], 0, 0, 1, ended == 2)
-                count += 1
+            sentences[count].end, sentences[count].ends_paragraph = starts[i], ended == 2
+            count += ended != 0
         sentences[count] = Sentence(UINT32_MAX, 0, 0, 1, True)
         self.count = count + 1 if known else 0
         if self.count < 2:
             return 0
-        while pairs < scanner.sizes[RUNS] and origins[pairs] <= scanner.tokens:
-            token = min(<Py_ssize_t>origins[pairs], scanner.tokens - 1)
-            while starts[token] >= sentences[at].end:
-                at += 1
-            sentences[at].pairs += 1
-            if found < known and places[found] == pairs:
-                sentences[at].known += 1
-                found += 1
-            pairs += 1
+        cdef Py_ssize_t before, found_before
+        for at in range(self.count):
+            before, found_before = pairs, found
+            while pairs < scanner.sizes[RUNS] and origins[pairs] <= scanner.tokens:
+                if starts[min(<Py_ssize_t>origins[pairs], scanner.tokens - 1)] >= sentences[at].end:
+                    break
+                found += (found < known) & (places[min(found, known - 1)] == pairs)
+                pairs += 1
+            sentences[at].pairs, sentences[at].known = pairs - before, found - found_before
         cdef double best = 1e-30, prior = method.sentence_prior, usual = <double>found / pairs
         cdef double known_here = 0, pairs_here = 0, share
         for i in range(self.count):
@@ -71,7 +70,8 @@ cdef class Sentences:
         cdef double excess = min(max(log(pairs / method.typical_words) / log(method.overlong), 0), 1)
         cdef double slack = method.least_slack + excess * (method.most_slack - method.least_slack)
         for i in range(self.count):
-            sentences[i].weight = pow(min(sentences[i].weight / (slack * best), 1), method.sentence_power)
+            share = sentences[i].weight / (slack * best)
+            sentences[i].weight = pow(share, method.sentence_power) if share < 1 else 1
         return 0
 
     cdef void spread(self, Scanner scanner, int view, const uint32_t* places, Py_ssize_t count, float* weights) noexcept nogil:

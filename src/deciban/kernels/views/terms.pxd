@@ -1,15 +1,12 @@
-cimport cython
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t
 
 from deciban.kernels.index cimport Index
 from deciban.kernels.machine cimport Buffer
+from deciban.kernels.views.digest cimport Feature, Summaries
 
 
 cdef extern from "terms.h" nogil:
     enum: BANDS, EARLY, LATE, STRONG, PEAK, CHANNELS
-
-    ctypedef struct Feature:
-        uint32_t start, size, band, strong
 
     ctypedef struct Summands:
         const Feature* features
@@ -47,8 +44,7 @@ cdef inline int band_of(const Method* method, double k) noexcept nogil:
     return (k >= edges[0]) + (k >= edges[1]) + (k >= edges[2]) + (k >= edges[3]) + (k >= edges[4])
 
 
-@cython.final
-cdef class Terms:
+cdef class Terms(Summaries):
     cdef Py_ssize_t classes, size
     cdef Method method
     cdef double smoothing, unit
@@ -62,19 +58,3 @@ cdef class Terms:
     cdef void start(self, const double* totals, Py_ssize_t features) noexcept nogil
     cdef int add(self, Index index, Py_ssize_t start, Py_ssize_t stop, double copies, Feature* feature) except -1 nogil
     cdef int finish(self) except -1 nogil
-
-
-cdef struct Slot:
-    uint64_t key
-    Feature feature
-
-
-@cython.final
-cdef class Digest:
-    cdef Terms terms
-    cdef void* memory
-    cdef Slot* slots
-    cdef uint64_t homes, reach
-
-    cdef int fill(self, Index index, const double* totals) except -1 nogil
-    cdef Py_ssize_t find(self, const uint64_t* wanted, Py_ssize_t count, Feature* features, uint32_t* places) noexcept nogil
