@@ -57,6 +57,26 @@ static inline int lowest_bit(uint64_t bits) {
 #endif
 }
 
+static inline int count_bits(uint64_t bits) {
+    bits -= bits >> 1 & 0x5555555555555555ULL;
+    bits = (bits & 0x3333333333333333ULL) + (bits >> 2 & 0x3333333333333333ULL);
+    return (int)(((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0FULL) * 0x0101010101010101ULL >> 56);
+}
+
+/* A bit for each of 64 bytes that equals `byte`. */
+static inline uint64_t match_bytes(const uint8_t *bytes, uint8_t byte) {
+    uint64_t bits = 0;
+#if defined(DECIBAN_SSE2)
+    for (int i = 0; i < 64; i += 16) {
+        __m128i equal = _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)(bytes + i)), _mm_set1_epi8((char)byte));
+        bits |= (uint64_t)(uint32_t)_mm_movemask_epi8(equal) << i;
+    }
+#else
+    for (int i = 0; i < 64; i++) bits |= (uint64_t)(bytes[i] == byte) << i;
+#endif
+    return bits;
+}
+
 static inline uint64_t load_word(const uint8_t *bytes) {
     uint64_t word;
     memcpy(&word, bytes, 8);

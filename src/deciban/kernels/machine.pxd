@@ -8,6 +8,8 @@ from libc.string cimport memcpy
 cdef extern from "machine.h" nogil:
     void fetch_ahead(const void* address)
     int lowest_bit(uint64_t bits)
+    int count_bits(uint64_t bits)
+    uint64_t match_bytes(const uint8_t* bytes, uint8_t byte)
     uint64_t load_word(const uint8_t* bytes)
     const uint8_t FIRST_BYTES[32]
     uint64_t folded_product(uint64_t a, uint64_t b)

@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy
 
-from deciban.kernels.machine cimport Buffer, mix
+from deciban.kernels.machine cimport Buffer, fetch_ahead, mix, reserve
 from deciban.kernels.strings cimport Strings
 
 from deciban.kernels.strings import from_buffers
@@ -195,24 +195,48 @@ cdef inline bint is_alnum(uint8_t byte) noexcept nogil:
     return is_letter(byte) or is_digit(byte)
 
 
-cdef Py_ssize_t hash_letters(const uint8_t* text, Py_ssize_t size, int step, Py_ssize_t most, uint64_t* value) noexcept nogil:
-    """Mix up to `most` letters into `value`, going from `text` by `step`, and return their number."""
-    cdef Py_ssize_t at = 0, count = 0, before
-    cdef uint64_t earlier
-    cdef bint has_digit
-    while at < size and count < most:
-        if text[step * at] >= 128:
-            value[0], count = value[0] * 0x100000001B3ULL + text[step * at], count + 1
-        if not is_alnum(text[step * at]):
-            at += 1
-            continue
-        earlier, before, has_digit = value[0], count, False
-        while at < size and is_alnum(text[step * at]):
-            has_digit |= is_digit(text[step * at])
-            value[0], count, at = value[0] * 0x100000001B3ULL + (text[step * at] | 32), count + 1, at + 1
-        if has_digit:
-            value[0], count = earlier, before
+cdef enum:
+    # What a byte may be to a text's wording. IN_WORD is for ASCII, and is also the bit that makes it lower case.
+    IS_LETTER = 1
+    IS_DIGIT = 2
+    IN_WORD = 32
+
+cdef uint8_t[256] KINDS = [
+    IS_LETTER if byte >= 128 else (IN_WORD | (IS_DIGIT if is_digit(byte) else IS_LETTER)) * is_alnum(byte) for byte in range(256)
+]
+
+
+cdef Py_ssize_t hash_letters(const uint8_t* text, Py_ssize_t size, int step, Py_ssize_t most, uint8_t* letters,
+                             uint64_t* value) noexcept nogil:
+    """Mix about `most` letters into `value`, going from `text` by `step`, and return their number.
+
+    `letters` is room for them. Words end too irregularly to predict, so they are gathered with no branch.
+    """
+    cdef Py_ssize_t at, count = 0, kept = 0
+    cdef uint64_t byte, kind, drop = 0, state = value[0], prime = 0x100000001B3ULL
+    for at in range(size):
+        byte = text[step * at]
+        kind = KINDS[byte]
+        letters[count] = byte | kind & IN_WORD
+        # `kept` letters stand before this word. From its first digit on, nothing of it is kept.
+        drop = (drop | kind >> 1) & kind >> 5 & 1
+        count = kept if drop else count + (kind & 1)
+        kept += (count - kept) & (<Py_ssize_t>(kind >> 5) - 1)
+        if kept >= most:
+            # A letter of another script comes after the word that it ends.
+            count -= byte >> 7 & (count > most)
+            break
+    for at in range(count // 2):
+        state = state * (prime * prime) + (letters[2 * at] * prime + letters[2 * at + 1])
+    value[0] = state * prime + letters[count - 1] if count & 1 else state
     return count
+
+
+cdef inline void fetch_ends(const uint8_t* text, Py_ssize_t size) noexcept nogil:
+    cdef Py_ssize_t at
+    for at in range(0, min(size, 192), 64):
+        fetch_ahead(text + at)
+        fetch_ahead(text + size - 1 - at)
 
 
 def hash_wording(Strings texts not None, Py_ssize_t fewest, Py_ssize_t most):
@@ -223,18 +247,22 @@ def hash_wording(Strings texts not None, Py_ssize_t fewest, Py_ssize_t most):
     result = np.zeros(texts.count, np.uint64)
     cdef uint64_t[::1] out = result
     cdef Py_ssize_t row, size, letters
-    cdef Buffer scratch = Buffer(NULL, 0)
+    cdef Buffer scratch = Buffer(NULL, 0), room = Buffer(NULL, 0)
     cdef const uint8_t* text
     cdef uint64_t value
     try:
         with nogil:
             for row in range(texts.count):
                 size, value = texts.utf8(row, &scratch, &text), 0
-                letters = hash_letters(text, size, 1, most, &value)
+                reserve(&room, size + 1)
+                if row + 2 < texts.count:
+                    fetch_ends(texts.spans[row + 2].data, texts.spans[row + 2].size)
+                letters = hash_letters(text, size, 1, most, room.data, &value)
                 if letters >= most:
-                    hash_letters(text + size - 1, size, -1, most, &value)
+                    hash_letters(text + size - 1, size, -1, most, room.data, &value)
                 if letters >= fewest:
                     out[row] = mix(value, 1) | 1
     finally:
         free(scratch.data)
+        free(room.data)
     return result

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from deciban.data.arrays import Mask
 
+#: The bytes with which a space can start in UTF-8.
+_OPENS_SPACE = np.array([byte <= 32 or byte in (0xC2, 0xE1, 0xE2, 0xE3) for byte in range(256)])
+
 
 def _layout(cells: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
     """Where each cell starts, with the end of the last, and the bytes."""
@@ -33,7 +36,8 @@ def blanks(cells: pa.Array) -> Mask:
     """Which cells are null, empty or nothing but space."""
     offsets, data = _layout(cells)
     blank = offsets[1:] == offsets[:-1]
-    rows = np.flatnonzero(_may_be_space(data, offsets[:-1]) & _may_be_space(data, offsets[1:] - 1) & ~blank)
+    opens = _OPENS_SPACE.take(data.take(offsets[:-1], mode="clip"))
+    rows = np.flatnonzero(opens & _may_be_space(data, offsets[1:] - 1) & ~blank)
     if len(rows):
         blank[rows] = pc.equal(pc.utf8_ltrim_whitespace(cells.take(rows)), "").fill_null(True)
     return blank

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deciban.kernels.lines import find_lines
 from deciban.readers import limits
 from deciban.readers.blocks import Numbers
 
-_QUOTE, _LINE_FEED, _RETURN = b'"\n\r'
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 _ESCAPE = re.compile(r'\\(["\\])')
 
@@ -29,31 +29,12 @@ class RowBounds(NamedTuple):
     longest: int = 0
 
 
-def line_ends(data: bytes, size: int) -> Numbers:
-    """The position of the last byte of each line in `data[:size]`."""
-    codes = np.frombuffer(data, np.uint8, size)
-    ends = np.flatnonzero(codes == _LINE_FEED)
-    if b"\r" in data:
-        returns = np.flatnonzero(codes == _RETURN)
-        alone = returns[codes[np.minimum(returns + 1, size - 1)] != _LINE_FEED]
-        ends = np.union1d(ends, alone) if len(alone) else ends
-    return ends if len(ends) and ends[-1] == size - 1 else np.append(ends, size - 1)
-
-
 def scan(data: bytes, size: int, separator: str, quotes: bool, final: bool) -> RowBounds | None:
     """The rows in the whole lines `data[:size]`, or None if a quote is out of place."""
-    codes, ends = np.frombuffer(data, np.uint8, size), line_ends(data, size)
-    closing = np.arange(len(ends))
-    if quotes and b'"' in data:
-        marks = np.flatnonzero(codes == _QUOTE)
-        border = np.zeros(256, bool)
-        border[[_QUOTE, _LINE_FEED, _RETURN, ord(separator)]] = True
-        # Quotes alternate between opening and closing; a doubled one closes and opens again.
-        before = codes.take(marks[0::2] - 1, mode="clip")
-        after = codes.take(marks[1::2] + 1, mode="clip")
-        if not (border.take(before).all() and border.take(after).all()) or (final and len(marks) % 2):
-            return None
-        closing = np.flatnonzero(np.searchsorted(marks, ends, side="right") & 1 == 0)
+    ends, marks, _, in_place = find_lines(memoryview(data)[:size], ord(separator))
+    if quotes and (not in_place or (final and marks[-1] % 2)):
+        return None
+    closing = np.flatnonzero(marks & 1 == 0) if quotes else np.arange(len(ends))
     if not len(closing):
         return RowBounds(0, 0, closing)
     stops = ends[closing] + 1

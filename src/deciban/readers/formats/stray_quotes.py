@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from deciban.errors import InputError
+from deciban.kernels.lines import find_lines
 from deciban.readers.blocks import Block, Numbers, Request
-from deciban.readers.formats.quoting import line_ends
 
 #: Two or three lines may have the table's values by chance.
 _LINES_PAST_CHANCE = 4
@@ -23,12 +23,14 @@ _ENCLOSED = re.compile(rb'"([^"]*)"')
 
 def check(block: Block, data: bytes, separator: str, request: Request) -> None:
     """Refuse a block in which a quoted cell holds rows. `data` is the text that the block was read from."""
-    ends = line_ends(data, len(data))
+    ends, _, separators, _ = find_lines(data, ord(separator))
     firsts = block.numbers - block.numbers[0]
     heights = np.diff(firsts, append=len(ends))
     # Row r is data[bounds[r] : bounds[r + 1]].
     bounds = np.append(0, ends + 1)[np.append(firsts, len(ends))]
-    suspects = _find_rows_of_full_lines(data, ends, firsts, separator, block.table.num_columns)
+    suspects = _find_rows_of_full_lines(
+        data, ends, firsts, np.diff(separators, prepend=0), block.table.num_columns
+    )
     if not _is_padded(data, bounds, np.flatnonzero(heights == 1), separator):
         suspects = [row for row in suspects if not _is_prose(_quoted_text(data, bounds, row), separator)]
     # Where many cells have several lines, some look like rows by chance, and it takes more to refuse one.
@@ -53,11 +55,11 @@ def check(block: Block, data: bytes, separator: str, request: Request) -> None:
 
 
 def _find_rows_of_full_lines(
-    data: bytes, ends: Numbers, firsts: Numbers, separator: str, width: int
+    data: bytes, ends: Numbers, firsts: Numbers, separators: Numbers, width: int
 ) -> list[int]:
-    """The rows of several lines in which most lines have `width` cells. Rows start on the lines `firsts`."""
+    """The rows of several lines in which most lines have `width` cells. Rows start on the lines `firsts`, and
+    `separators` has each line's number of them."""
     codes, starts = np.frombuffer(data, np.uint8), np.append(0, ends[:-1] + 1)
-    separators = np.diff(np.searchsorted(np.flatnonzero(codes == ord(separator)), ends, "right"), prepend=0)
     is_filler = (separators == 0) & np.isin(codes[starts], list(b"#\r\n"))
     full = np.add.reduceat(separators == width - 1, firsts)
     return np.flatnonzero((full > 1) & (full >= 0.75 * np.add.reduceat(~is_filler, firsts))).tolist()
