@@ -22,8 +22,6 @@ cdef enum:
     CELLS_A_ROW = 200
     CELLS_A_CLASS = 50
     FEWEST_ROWS = 100
-    # The same for the channels of a row that is left out.
-    CELLS_A_HELD_ROW = 1000
 
 CHANNEL_NAMES = (
     *[f"{term} {band}" for band in range(BANDS) for term in ("ratio", "excess", "strength")],
@@ -70,7 +68,10 @@ cdef class Evidence:
             if index.classes > self.classes:
                 raise IndexError("a count belongs to no class")
             self.index_of[view], self.digest_of[view] = <PyObject*>index, <PyObject*>None
-            self.patience += index.keys.shape[0] // (CELLS_A_ROW + CELLS_A_CLASS * self.classes)
+            self.patience += self.count_rows_to_repay(index)
+
+    cdef Py_ssize_t count_rows_to_repay(self, Index index):
+        return index.keys.shape[0] // (CELLS_A_ROW + CELLS_A_CLASS * self.classes)
 
     cdef Terms blank(self):
         return Terms(self.classes, self.method)
@@ -158,7 +159,7 @@ cdef class Evidence:
         It lacks the features that no other row holds, which are most, and so it stays in the processor's cache.
         """
         cdef Index index = self.indexes[view]
-        if copies.shape[0] < FEWEST_ROWS + index.keys.shape[0] // CELLS_A_HELD_ROW:
+        if copies.shape[0] < FEWEST_ROWS + self.count_rows_to_repay(index):
             return
         # A row may be scored by letters that it never added to the counts.
         least = 0 if view >= GAPPED and self.recipe.always else np.min(copies)
