@@ -5,6 +5,8 @@ import pytest
 
 from deciban.kernels import cells
 from deciban.kernels.columns import left_out, ranks
+from deciban.statistics.bins import Bins
+from deciban.statistics.counts import Labelled
 
 KEYS = {
     "hashes": lambda draw, n: draw.integers(0, 2**64, n, np.uint64),
@@ -71,3 +73,16 @@ def test_a_row_is_scored_without_its_own_counts():
     assert np.array_equal(left_out.score(*given, candidates)[0], np.take_along_axis(logs, candidates, axis=1))
     with pytest.raises(IndexError):
         left_out.score(*given, candidates + 2)
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 200, 5000, 30_000])
+def test_ranks_sum_their_bins_and_knots_place_values_as_all_bins_do(size):
+    draw = np.random.default_rng(size)
+    values, codes = draw.standard_cauchy(size).round(3), draw.integers(0, 3, size, np.int32)
+    bins = Bins.of(values, Labelled(codes, None, 3))
+    ranked, asked = bins.rank(4), np.append(values, [np.nan, -1e300, 1e300, *draw.normal(size=500)])
+    places = ranks.place(asked, bins.dropped, bins.edges, ranked.ranks, -1)[0]
+    assert np.array_equal(ranks.place(asked, bins.dropped, *bins.knots, -1)[0], places)
+    counts = np.zeros_like(ranked.counts)
+    np.add.at(counts, (places[:size].astype(int), codes), 1)
+    assert np.array_equal(ranked.counts, counts)

@@ -19,7 +19,7 @@
 
 /* Natural logs of positive, normal numbers, to 1e-13, with no branch:
    x = 2^e m with m near 1, and log m = 2 atanh((m - 1) / (m + 1)). */
-WIDE_IF_POSSIBLE static void take_logs(const double *numbers, double *logs, size_t count) {
+WIDEST_IF_POSSIBLE static void take_logs(const double *numbers, double *logs, size_t count) {
     for (size_t i = 0; i < count; i++) {
         uint64_t bits, exponent_bits;
         double mantissa, exponent;
@@ -76,7 +76,7 @@ WIDE_IF_POSSIBLE static void multiply_by(double *__restrict products, const doub
 }
 
 /* sums += factor * terms */
-WIDE_IF_POSSIBLE static void add_multiple(double *__restrict sums, double factor, const double *__restrict terms, size_t count) {
+WIDEST_IF_POSSIBLE static void add_multiple(double *__restrict sums, double factor, const double *__restrict terms, size_t count) {
     for (size_t i = 0; i < count; i++) sums[i] += factor * terms[i];
 }
 

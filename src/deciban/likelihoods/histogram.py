@@ -27,7 +27,7 @@ from deciban.schema.settings import Settings
 from deciban.statistics.base import Statistics
 from deciban.statistics.bins import Bins
 from deciban.statistics.counts import Labelled
-from deciban.statistics.ranks import RANKS, Ranked, rank_bins
+from deciban.statistics.ranks import RANKS, Ranked
 from deciban.statistics.table import Table
 
 #: A column with no more values than this is profiled by their shares, and not by a curve.
@@ -63,7 +63,7 @@ class Histogram(Discrete):
 
     @cached_property
     def _ranked(self) -> Ranked:
-        return rank_bins(self.statistics["bins"], self.classes)
+        return self.statistics["bins"].rank(self.classes)
 
     @property
     def _ranks(self) -> Positions:
@@ -111,7 +111,9 @@ class Histogram(Discrete):
         return place(values, dropped, self._edges, self._ranks, len(self._counts))
 
     def _find_rows(self, cells: Numbers) -> Positions:
-        return np.rint(self._place(cells.values)[0]).astype(np.int64)
+        bins = self.statistics["bins"]
+        edges, ranks = bins.knots
+        return np.rint(place(cells.values, bins.dropped, edges, ranks, len(self._counts))[0]).astype(np.int64)
 
     def counts_of(self, cells: Numbers) -> tuple[Floats, Positions]:
         return self._rows, self._find_rows(cells)
@@ -227,15 +229,13 @@ class Histogram(Discrete):
     def describe(self, weights: Floats) -> list[Description]:
         if not len(edges := self._edges):
             return []
-        # Only the bins on either side of a change of rank are needed to place a value.
-        changes = np.flatnonzero(np.diff(self._ranks))
-        knots = np.unique([0, *changes, *changes + 1, len(edges) - 1])
+        knots, ranks = self.statistics["bins"].knots
         familiar = self.for_familiarity
         term = self.describe_term(
             "ranks",
             dropped=self.statistics["bins"].dropped,
-            knots=edges[knots],
-            ranks=self._ranks[knots],
+            knots=knots,
+            ranks=ranks,
             logs=weights[0] * self._logs,
             unseen=weights[0] * self._for_unseen._logs if self._for_unseen else None,
             bins=edges,

@@ -8,11 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from deciban.data.arrays import Codes, Floats, Keys, Mask, Positions
-from deciban.kernels.columns.ranks import list_edges, list_keys
+from deciban.kernels.columns.ranks import list_edges, list_keys, sum_ranks
 from deciban.kernels.strings import mixed
 from deciban.statistics.base import Arrays, register
 from deciban.statistics.clock import Scale
 from deciban.statistics.counts import Labelled, Sums, count_keys
+from deciban.statistics.ranks import Ranked, rank_bins
 from deciban.statistics.sketch import NO_LIMIT
 from deciban.statistics.table import ShortfallError, Table
 
@@ -84,6 +85,24 @@ class Bins:
     def edges(self) -> Floats:
         """The lowest value of each bin that is not empty."""
         return list_edges(self.table.keys, self.dropped)
+
+    @cached_property
+    def _ranks(self) -> tuple[Positions, Positions]:
+        return rank_bins(self.table, self.edges)
+
+    @cached_property
+    def knots(self) -> tuple[Floats, Positions]:
+        """The edges and ranks of the bins at either end of each rank, which are enough to place a value."""
+        ranks = self._ranks[0]
+        is_end = np.ones(len(ranks), bool)
+        is_end[1:-1] = ranks[:-2] != ranks[2:]
+        return self.edges[is_end], ranks[is_end]
+
+    def rank(self, classes: int) -> Ranked:
+        (ranks, cuts), table = self._ranks, self.table
+        return Ranked(
+            ranks, cuts, sum_ranks(table.keys, table.classes, table.values, ranks, cuts[-1], classes)
+        )
 
     @cached_property
     def sampled_by_bin(self) -> Positions:

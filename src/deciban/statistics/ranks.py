@@ -8,7 +8,7 @@ import numpy as np
 
 from deciban.data.arrays import Floats, Positions
 from deciban.kernels.columns import ranks as kernel
-from deciban.statistics.bins import Bins
+from deciban.statistics.table import Table
 
 RANKS = 256
 #: The rows that make a clump of values, and the most gaps between clumps.
@@ -51,13 +51,9 @@ def _find_clumps(edges: Floats, rows: Floats, lightest: float) -> Positions:
     return np.array(sorted(openers), np.int64)
 
 
-def rank_bins(bins: Bins, classes: int) -> Ranked:
-    table = bins.table
-    rows, which = kernel.sum_bins(table.keys, table.values)
-    openers = _find_clumps(bins.edges, rows, table.values.min(initial=np.inf))
+def rank_bins(table: Table, edges: Floats) -> tuple[Positions, Positions]:
+    """The `ranks` and the `cuts` of a histogram's bins, which start at these edges."""
+    rows = kernel.sum_bins(table.keys, table.values)
+    openers = _find_clumps(edges, rows, table.values.min(initial=np.inf))
     ranks = kernel.rank_bins(len(rows), RANKS, openers)
-    size = int(ranks[-1]) + 1 if len(ranks) else 1
-    counts = np.bincount(ranks.take(which) * classes + table.classes, table.values[:, 0], size * classes)
-    return Ranked(
-        ranks, np.array([0, *ranks[openers], size]), counts.reshape(size, -1).astype(float, copy=False)
-    )
+    return ranks, np.array([0, *ranks[openers], ranks[-1] + 1 if len(ranks) else 1])

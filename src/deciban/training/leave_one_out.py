@@ -206,6 +206,13 @@ def problem_of(scorer: Scorer, layout: Layout, rows: Distinct) -> tuple[Problem,
     def fill(run: Positions) -> None:
         part, here = rows.take(run) if len(run) < size else rows, slice(run[0], run[-1] + 1)
         problem.candidates[here], problem.offsets[here] = _candidates(scorer, ready, part)
+        # Blocks of one channel would each write to every line of the cache, so those lie end to end at first.
+        apart = layout.width < 2 * len(ready)
+        own = (
+            np.zeros((layout.width, len(run), count), np.float32).transpose(1, 2, 0)
+            if apart
+            else channels[here]
+        )
         for block, likelihood in ready.items():
             if (taken := likelihood.take_from(part.batch)) is None:
                 continue
@@ -213,12 +220,14 @@ def problem_of(scorer: Scorer, layout: Layout, rows: Distinct) -> tuple[Problem,
             found, any_known = likelihood.channels(
                 cells, part.held.take_for(likelihood, given), problem.candidates[here][given]
             )
-            place = channels[here, :, layout.places[block]]
+            place = own[:, :, layout.places[block]]
             if block in layout.blocks or block[0] == JOINT:
                 place[given, :, : found.shape[2]] = found
             else:  # It may share its weights with other columns.
                 place[given, :, : found.shape[2]] += found
             known[here][given] |= any_known
+        if apart:
+            channels[here] = own
 
     work = rows.batch.work() + 4 * count * layout.width + 8 * len(scorer.classes)
     threads = threads_for(rows.batch, len(scorer.classes), scorer.threads)

@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.float cimport DBL_MAX
 from libc.math cimport exp
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from deciban.kernels.vectors cimport add_multiple
@@ -55,19 +55,38 @@ def list_edges(const uint64_t[::1] keys, int dropped):
 
 
 def sum_bins(const uint64_t[::1] keys, const double[:, ::1] values):
-    """The rows in each bin of a table, and the bin of each of its cells."""
-    cdef Py_ssize_t i, at = 0
-    if keys.shape[0] != values.shape[0] or not values.shape[1]:
+    """The rows in each bin of a table."""
+    cdef Py_ssize_t i, at = 0, count = keys.shape[0]
+    cdef double total = 0
+    cdef bint ends
+    if count != values.shape[0] or not values.shape[1]:
         raise ValueError("the arrays of a table do not match")
-    result = np.zeros(keys.shape[0]), np.empty(keys.shape[0], np.int64)
-    cdef double[::1] rows = result[0]
-    cdef int64_t[::1] bins = result[1]
+    result = np.empty(count)
+    cdef double[::1] rows = result
+    with nogil:
+        for i in range(count):
+            rows[at] = total = total + values[i, 0]
+            ends = (i + 1 == count) | (keys[i] != keys[min(i + 1, count - 1)])
+            at, total = at + ends, total * (1 - ends)
+    return result[:at]
+
+
+def sum_ranks(const uint64_t[::1] keys, const int32_t[::1] owners, const double[:, ::1] values, const int64_t[::1] ranks,
+              Py_ssize_t size, Py_ssize_t classes):
+    """A table's counts as [size, classes], where `ranks` has the rank of each of its bins."""
+    cdef Py_ssize_t i, at = -1
+    if not keys.shape[0] == owners.shape[0] == values.shape[0] or not values.shape[1]:
+        raise ValueError("the arrays of a table do not match")
+    result = np.zeros((size, classes))
+    cdef double[:, ::1] counts = result
     with nogil:
         for i in range(keys.shape[0]):
-            bins[i] = at
-            rows[at] += values[i, 0]
-            at += i + 1 == keys.shape[0] or keys[i] != keys[i + 1]
-    return result[0][:at], result[1]
+            at += (i == 0) | (keys[i] != keys[max(i - 1, 0)])
+            if at >= ranks.shape[0] or <size_t>ranks[at] >= <size_t>size or <size_t>owners[i] >= <size_t>classes:
+                with gil:
+                    raise IndexError(i)
+            counts[ranks[at], owners[i]] += values[i, 0]
+    return result
 
 
 def rank_bins(Py_ssize_t bins, Py_ssize_t most, const int64_t[::1] openers):
@@ -124,12 +143,12 @@ def place(const double[:] values, int dropped, const double[::1] edges, const in
         for group in range((values.shape[0] + TOGETHER - 1) // TOGETHER):
             first = group * TOGETHER
             size, left = min(values.shape[0] - first, <Py_ssize_t>TOGETHER), count
-            for i in range(size):
-                found[i], lowest[i] = 0, find_value(order_bits(values[first + i]) >> dropped << dropped)
+            for i in range(TOGETHER):
+                found[i], lowest[i] = 0, find_value(order_bits(values[first + min(i, size - 1)]) >> dropped << dropped)
             while left > 1:
                 half = left // 2
-                for i in range(size):
-                    found[i] += half * (edges[found[i] + half] <= lowest[i])
+                for i in range(TOGETHER):
+                    found[i] += half & -<Py_ssize_t>(edges[found[i] + half] <= lowest[i])
                 left -= half
             for i in range(size):
                 at, value = found[i], lowest[i]
