@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from scipy.special import log_softmax
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from deciban.kernels.loss import expansion
 from deciban.kernels.scores import joint, normalise
@@ -26,15 +25,12 @@ def log_loss(channels, candidates, offsets, row_weights, point):
     return -row_weights @ log_softmax(scores, axis=1)[:, 0]
 
 
-def test_a_fit_in_parts_is_the_same_on_any_threads_and_leaves_blas_as_it_was(monkeypatch):
+def test_a_fit_in_parts_is_the_same_on_any_threads(monkeypatch):
     arguments, start = problem(500, 4, 9, 6)
     fitting = newton.Problem(*arguments), newton.Quadratic.flat(start), start, np.zeros(len(start), bool)
     whole = newton.fit(*fitting, 1)
     monkeypatch.setattr(newton, "PART", 100)
-    with threadpool_limits(2, "blas"):
-        before = threadpool_info()
-        one, three = newton.fit(*fitting, 1), newton.fit(*fitting, 3)
-        assert threadpool_info() == before
+    one, three = newton.fit(*fitting, 1), newton.fit(*fitting, 3)
     assert one.point.tolist() == three.point.tolist()
     np.testing.assert_allclose(one.point, whole.point, atol=1e-5)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from deciban.data.arrays import Floats, Mask
 from deciban.data.cells import Texts
+from deciban.data.parallel import without_blas_threads
 from deciban.errors import InputError
 from deciban.likelihoods.base import JOINT
 from deciban.likelihoods.guessed import count_guessed_rows
@@ -139,6 +140,7 @@ def _count_affordable_rows(sample: Sample, classes: int) -> float:
     return max(min(SAMPLE_ROWS * MOST_BIASES / classes, MOST_TEXT / work), familiarity.MOST_ROWS)
 
 
+@without_blas_threads()
 def _update(
     weights: Weights,
     tally: Tally,
@@ -267,6 +269,7 @@ def _make_positive(loss: Quadratic, mass: float) -> Quadratic:
     return result
 
 
+@without_blas_threads()
 def after_forgetting(
     weights: Weights, before: Tally, after: Tally, settings: Settings, sample: Sample, threads: int | None
 ) -> Weights:
@@ -342,6 +345,7 @@ def _find_growth(parts: list[tuple[Weights, float]], says: list[float]) -> float
     return float(np.exp(logs))
 
 
+@without_blas_threads()
 def after_merging(parts: list[tuple[Weights, float]], tally: Tally, settings: Settings) -> Weights:
     """The weights that best suit the losses of all parts, each given with its number of rows."""
     sketch = Sketch()

@@ -8,7 +8,6 @@ where v is the channels' weights and then any biases, and earlier rows are remem
 from __future__ import annotations
 
 import operator
-from contextlib import nullcontext
 from functools import reduce
 from typing import NamedTuple
 
@@ -16,12 +15,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deciban.data.arrays import Codes, Floats, Mask
-from deciban.data.parallel import mapped, without_blas_threads
+from deciban.data.parallel import mapped
 from deciban.kernels import loss as kernel
 from deciban.scoring.quadratic import Quadratic
 
-#: Rows are shared among threads in parts of so many channels, unless each part's curvature would be large.
-PART, MOST_PARTS, MOST_PARTED = 1 << 20, 4, 512
+#: Rows are shared among threads in parts of so many channels.
+PART, MOST_PARTS = 1 << 20, 4
 
 
 class Problem(NamedTuple):
@@ -41,13 +40,9 @@ class Problem(NamedTuple):
         return scores + point[width:][self.candidates] if len(point) > width else scores
 
 
-def _parts(problem: Problem, size: int) -> int:
-    return 1 if size > MOST_PARTED else min(problem.channels.size // PART + 1, MOST_PARTS)
-
-
 def expansion(problem: Problem, point: Floats, threads: int | None = 1) -> tuple[float, Quadratic]:
     """The rows' loss at `point`, and as a quadratic about it. The parts, and so the sums, ignore `threads`."""
-    rows, parts = len(problem.channels), _parts(problem, len(point))
+    rows, parts = len(problem.channels), min(problem.channels.size // PART + 1, MOST_PARTS)
     spans = [slice(rows * at // parts, rows * (at + 1) // parts) for at in range(parts)]
     found = mapped(
         lambda span: kernel.expansion(*Problem._make(a[span] for a in problem), point), spans, threads
@@ -90,23 +85,11 @@ def fit(
     firmness: Floats | float = 1.0,
 ) -> Quadratic:
     """The loss of the rows and the earlier ones, as a quadratic about the best weights."""
-    with without_blas_threads() if _parts(problem, len(start)) > 1 else nullcontext():
-        return _descended(problem, earlier, start, bounded, threads, firmness)
-
-
-def _descended(
-    problem: Problem,
-    earlier: Quadratic,
-    start: Floats,
-    bounded: Mask,
-    threads: int | None,
-    firmness: Floats | float,
-) -> Quadratic:
     point = earlier.point
     if len(problem.channels) >= 4000:
         # Most of the way can be found on a few of the rows.
         some = Problem._make(np.ascontiguousarray(part[::6]) for part in problem)
-        point = _descended(
+        point = fit(
             some._replace(row_weights=6 * some.row_weights), earlier, start, bounded, threads, firmness
         ).point
 
