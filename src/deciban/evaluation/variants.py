@@ -21,8 +21,8 @@ from deciban.schema.settings import Settings
 TEXT_VARIANTS = ("multinomial", "binarized", "bernoulli", "complement")
 #: Tried in this order, so that a tie goes to the more usual value.
 ALPHAS = (1.0, 0.3, 3.0, 0.1, 10.0, 0.03, 0.01, 0.001)
-#: Alpha is tried on inner folds until this many rows have been scored.
-TUNING_ROWS = 1500
+#: Alpha is tried on inner folds until this many rows have been scored, or this many cells.
+TUNING_ROWS, TUNING_CELLS = 1500, 300_000
 
 
 class FoldResult(NamedTuple):
@@ -85,8 +85,9 @@ class Variants:
     def _choose_alpha(self, model: Model, train: Ints) -> float:
         """The most accurate on inner folds of the training rows. The model forgets each fold in turn."""
         dataset, right, scored = self._dataset, np.zeros(len(ALPHAS)), 0
+        enough = min(TUNING_ROWS, TUNING_CELLS / dataset.table.num_columns)
         for inner in dataset.inner_folds(train):
-            if scored < TUNING_ROWS and len(np.unique(dataset.truth[inner.train])) > 1:
+            if scored < enough and len(np.unique(dataset.truth[inner.train])) > 1:
                 smaller = model.copy()
                 smaller.forget(*dataset.rows(np.setdiff1d(train, inner.train)))
                 rows = dataset.rows(np.random.default_rng(0).permutation(inner.test)[: 2 * TUNING_ROWS])
