@@ -149,6 +149,22 @@ def test_channels_times_weights_are_the_scores(corpus, count):
     assert has_channels.tolist() == known.tolist()
 
 
+@pytest.mark.parametrize(("classes", "count"), [(2, 2), (5, 5), (21, 21), (21, 4), (90, 16)])
+def test_channels_are_the_same_from_a_digest_of_the_features_that_other_rows_hold(classes, count):
+    corpus, draw = Corpus(classes, 200), np.random.default_rng(0)
+    evidence = corpus.evidence(corpus.counts())
+    candidates = np.array([draw.permutation(classes)[:count] for _ in corpus.texts], np.int32)
+    arguments = from_texts(corpus.texts), corpus.own, corpus.copies, candidates
+    channels, known = evidence.channels(*arguments)
+    # With a digest for heavier rows than these, the counts must be read instead.
+    for least in (0.25, 2):
+        for view in range(5):
+            evidence.expect_held(view, np.full(10_000, float(least)))
+        found = evidence.channels(*arguments)
+        np.testing.assert_allclose(found[0], channels, rtol=1e-4, atol=1e-5)
+        assert found[1].tolist() == known.tolist()
+
+
 @pytest.mark.parametrize("even", [False, True])
 def test_the_terms_of_a_row_add_up_to_its_scores(corpus, even):
     evidence = corpus.evidence(corpus.counts(), even)

@@ -38,7 +38,7 @@ def find_lines(const uint8_t[::1] data, uint8_t separator):
             while start < size:
                 block = &data[start]
                 if size - start < 64:
-                    memset(tail, 0, 64)
+                    memset(tail, not separator, 64)
                     block = <uint8_t*>memcpy(tail, block, size - start)
                 events = match_bytes(block, LINE_FEED) | match_bytes(block, RETURN) | match_bytes(block, QUOTE)
                 marks = match_bytes(block, separator)

@@ -1,4 +1,4 @@
-"""The known features of one row, with their weights and terms, and the channels that they add up to."""
+"""The known features of one row, with their weights and terms, and the scores that they add up to."""
 
 cimport cython
 from libc.math cimport pow, sqrt
