@@ -15,6 +15,8 @@ from benchmarks.harness import DATA, Result, best_time, in_turns
 from deciban import naive_bayes as ours
 
 METHODS = ("fit", "partial_fit", "predict", "predict_proba", "predict_log_proba", "predict_joint_log_proba")
+#: The small batches that `partial_fit` gets in a row.
+STREAM = 10
 COUNTING = ("MultinomialNB", "ComplementNB", "BernoulliNB")
 
 
@@ -22,9 +24,16 @@ def calls(module: Any, name: str, X: Any, y: Any, batch: int | None) -> dict[str
     """Each method of a fitted estimator, ready to run on the first `batch` rows. `fit` takes them all."""
     fresh, fitted, learning = (getattr(module, name)().fit(X, y) for _ in range(3))
     rows = X if batch is None else X[:batch]
+
+    def stream() -> None:
+        """It ends with a question, so that work which is put off is timed too."""
+        for _ in range(STREAM if rows.shape[0] < 1000 else 1):
+            learning.partial_fit(rows, y[:batch])
+        learning.predict(X[:1])
+
     return {
         "fit": partial(fresh.fit, X, y),
-        "partial_fit": partial(learning.partial_fit, rows, y[:batch]),
+        "partial_fit": stream,
         **{method: partial(getattr(fitted, method), rows) for method in METHODS[2:]},
     }
 

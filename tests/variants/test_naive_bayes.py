@@ -150,6 +150,30 @@ def test_any_batching_equals_one_fit(kind):
     assert_array_equal(batched.predict_proba(rows), whole.predict_proba(rows))
 
 
+@pytest.mark.parametrize("asks", [7, 1000])
+def test_a_stream_of_single_rows_through_one_buffer_equals_one_fit(asks):
+    weights = np.where(np.arange(700) % 5, 1, 0.3)
+    streamed, row, weight = GaussianNB(), np.empty((1, 64)), np.empty(1)
+    for at in range(700):
+        row[:], weight[:] = X[at], weights[at]
+        streamed.partial_fit(row, Y[at : at + 1], range(10), None if at % 5 else weight)
+        if at % asks == 0:
+            so_far = GaussianNB().fit(X[: at + 1], Y[: at + 1], weights[: at + 1])
+            assert_array_equal(streamed.theta_[0], so_far.theta_[0])
+    with pytest.raises(DecibanError, match="infinity"):
+        streamed.partial_fit(np.full((1, 64), np.inf), [0])
+    whole = GaussianNB().fit(X[:700], Y[:700], weights)
+    assert_array_equal(streamed.theta_, whole.theta_)
+    assert_array_equal(streamed.var_, whole.var_)
+
+
+def test_a_pickle_has_the_latest_rows_in_its_sums_and_not_as_they_came():
+    row = np.random.default_rng(0).random((1, 64))
+    saved = pickle.dumps(GaussianNB().fit(X, Y).partial_fit(row, [3]))
+    assert row.tobytes() not in saved
+    assert_array_equal(pickle.loads(saved).theta_, GaussianNB().fit(np.vstack([X, row]), [*Y, 3]).theta_)
+
+
 def test_an_integer_weight_equals_repeating_the_row(kind):
     weights = np.random.default_rng(0).integers(4, size=100)
     repeated = kind().fit(X[:100].repeat(weights, axis=0), Y[:100].repeat(weights))

@@ -11,6 +11,7 @@ from deciban.errors import InputError
 from deciban.likelihoods.normals import FLOOR, Normals, floored, located
 from deciban.naive_bayes import arguments
 from deciban.naive_bayes.arguments import AMOUNT, ARRAY, NONE
+from deciban.naive_bayes.backlog import Backlog
 from deciban.naive_bayes.base import NaiveBayes
 from deciban.statistics.moments import Moments
 
@@ -44,7 +45,7 @@ class GaussianNB(NaiveBayes):
 
     _parameters: ClassVar = {"priors": (ARRAY, NONE), "var_smoothing": (AMOUNT, NONE)}
     _takes_repeated_classes = True
-    _moments: Moments
+    _backlog: Backlog
 
     def __init__(self, *, priors: Any = None, var_smoothing: float | None = None) -> None:
         self.priors = priors
@@ -52,36 +53,39 @@ class GaussianNB(NaiveBayes):
 
     def _count(self, X: Any, codes: Codes, weights: Floats | None, afresh: bool) -> None:
         names = getattr(self, "feature_names_in_", None)
-        counted = Moments.of(X, codes, len(self.classes_), weights, self._threads, names)
-        self._moments = counted if afresh else self._moments.plus(counted)
-        self._batches = 1 if afresh else self.__dict__.get("_batches", 1) + 1
+        if afresh:
+            self._backlog = Backlog(Moments.of(X, codes, len(self.classes_), weights, self._threads, names))
+        else:
+            self._backlog = self._backlog.add(X, codes, weights, self._threads, names)
+        self._is_streamed = not afresh
 
     def _smooth(self) -> None:
         if self.priors is None:
             self.class_prior_ = self.class_count_ / self.class_count_.sum()
         else:
             self.class_prior_ = arguments.check_priors(self.priors, len(self.classes_), "priors")
-        if self._batches > 1:
+        if self._is_streamed:
             # A stream of batches needs no curves until it is asked something.
             self.__dict__ = {name: value for name, value in self.__dict__.items() if name not in _CURVES}
         else:
             self.__dict__.update(self._fit_curves())
 
     def __getattr__(self, name: str) -> Any:
-        if name not in _CURVES or "_batches" not in self.__dict__:
+        if name not in _CURVES or "_is_streamed" not in self.__dict__:
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         for curve, value in self._fit_curves().items():
             self.__dict__.setdefault(curve, value)
         return self.__dict__[name]
 
     def _fit_curves(self) -> dict[str, Any]:
-        means, deviations = located(self._moments)
-        spreads = np.fmax(self._moments.pooled.deviations[0], 0)
+        moments = self._backlog.total
+        means, deviations = located(moments)
+        spreads = np.fmax(moments.pooled.deviations[0], 0)
         with np.errstate(over="ignore"):
             if self.var_smoothing is None:
                 # A constant column has the same curve in every class, so its width changes no probability.
                 floors = np.sqrt(FLOOR) * np.where(spreads > 0, spreads, spreads.max() or 1)
-                deviations = np.maximum(floored(self._moments, deviations), floors)
+                deviations = np.maximum(floored(moments, deviations), floors)
             else:
                 floors = np.sqrt(self.var_smoothing) * spreads.max()
                 deviations = np.hypot(deviations, floors)
