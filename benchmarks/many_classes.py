@@ -16,6 +16,7 @@ from deciban import Classifier, DataWarning
 
 ROWS, ASKED, CLASSES = 30_000, 3000, 1000
 FASTTEXT = "fastText, pairs, 25 epochs"
+GAUSSIAN = "scikit-learn's GaussianNB, which tunes nothing"
 
 
 def _join_intents() -> tuple[list[str], np.ndarray]:
@@ -47,6 +48,10 @@ def _compare_texts() -> Iterator[Result]:
     yield Result(f"Accuracy, {work}", FASTTEXT, *right, "%", higher_is_better=True)
 
 
+def _learn_and_predict(model: Classifier | GaussianNB, X: np.ndarray, y: np.ndarray) -> None:
+    model.partial_fit(X, y).predict(X)
+
+
 def run() -> Iterator[Result]:
     warnings.simplefilter("ignore", DataWarning)
     yield from _compare_texts()
@@ -56,4 +61,8 @@ def run() -> Iterator[Result]:
             functools.partial(model.fit, X, y) for model in (Classifier(interactions=False), GaussianNB())
         )
         work = f"Fit {rows:,} rows of {columns:,} numbers, {classes:,} classes"
-        yield Result(work, "scikit-learn's GaussianNB, which tunes nothing", *in_turns(*fits, rounds=2))
+        yield Result(work, GAUSSIAN, *in_turns(*fits, rounds=2))
+    X, y = numbers(10_001, 100, 3)
+    fitted = (model.fit(X[1:], y[1:]) for model in (Classifier(interactions=False), GaussianNB()))
+    steps = (functools.partial(_learn_and_predict, model, X[:1], y[:1]) for model in fitted)
+    yield Result("Learn one more row of 100 numbers, and predict it", GAUSSIAN, *in_turns(*steps, rounds=5))
