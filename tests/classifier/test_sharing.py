@@ -8,6 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import deciban
 from deciban import Classifier
@@ -81,3 +82,13 @@ def test_an_opened_file_has_the_same_methods(plain, tmp_path):
             assert classifier.classes_.tolist() == ["ham", "junk", "work"]
             assert classifier.predict_proba(texts) == pytest.approx(memory.predict_proba(texts))
             assert classifier.explain("cheap").log_odds == pytest.approx(memory.explain("cheap").log_odds)
+
+
+def test_fits_that_overlap_leave_blas_with_the_threads_that_it_had(monkeypatch):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    X, y = [[row % 7, row % 3] for row in range(90)], [row % 3 for row in range(90)]
+    Classifier().fit(X, y)
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(4) as pool:
+        before = threadpool_info()
+        assert list(pool.map(lambda _: Classifier().fit(X, y).score(X, y), range(8))) == [1] * 8
+        assert threadpool_info() == before

@@ -83,7 +83,7 @@ def _libraries() -> Any:
 def without_blas_threads() -> Iterator[None]:
     """BLAS's threads spin between calls, on the cores that ours need. The limit is the whole process's, so of
     callers that overlap only the first sets it, and puts it back."""
-    # The command line sets the variable, which spares it the search for the libraries.
+    # The command line sets this variable, and so need not spend milliseconds on finding the libraries.
     if os.environ.get("OPENBLAS_NUM_THREADS") == "1" or not _LIMITING.acquire(blocking=False):
         yield
         return

@@ -206,13 +206,10 @@ def problem_of(scorer: Scorer, layout: Layout, rows: Distinct) -> tuple[Problem,
     def fill(run: Positions) -> None:
         part, here = rows.take(run) if len(run) < size else rows, slice(run[0], run[-1] + 1)
         problem.candidates[here], problem.offsets[here] = _candidates(scorer, ready, part)
-        # Blocks of one channel would each write to every line of the cache, so those lie end to end at first.
-        apart = layout.width < 2 * len(ready)
-        own = (
-            np.zeros((layout.width, len(run), count), np.float32).transpose(1, 2, 0)
-            if apart
-            else channels[here]
-        )
+        # A table's columns have one channel each. Those are gathered channel by channel, to write memory in order.
+        own, is_table = channels[here], layout.width < 2 * len(ready)
+        if is_table:
+            own = np.zeros((layout.width, len(run), count), np.float32).transpose(1, 2, 0)
         for block, likelihood in ready.items():
             if (taken := likelihood.take_from(part.batch)) is None:
                 continue
@@ -226,7 +223,7 @@ def problem_of(scorer: Scorer, layout: Layout, rows: Distinct) -> tuple[Problem,
             else:  # It may share its weights with other columns.
                 place[given, :, : found.shape[2]] += found
             known[here][given] |= any_known
-        if apart:
+        if is_table:
             channels[here] = own
 
     work = rows.batch.work() + 4 * count * layout.width + 8 * len(scorer.classes)
