@@ -8,7 +8,6 @@ from sklearn.datasets import load_iris
 from sklearn.model_selection import cross_val_score
 
 from deciban import Classifier, DecibanError
-from deciban.training import tuning
 
 either_mode = pytest.mark.parametrize("plain", [True, False], ids=["plain", "default"])
 pytestmark = pytest.mark.filterwarnings("error", "ignore::deciban.DataWarning")
@@ -210,15 +209,3 @@ def test_many_classes(plain):
     classifier = Classifier(plain=plain).fit(texts, labels)
     assert classifier.predict(["the a77 b77", "b9999"]).tolist() == [77, 9999]
     assert classifier.model_.tally.nbytes < 60e6
-
-
-def test_weights_from_as_many_texts_as_are_affordable_are_as_good_as_from_all(monkeypatch):
-    draw = np.random.default_rng(0)
-    y = draw.integers(5, size=9000)
-    X = [" ".join(f"w{word}" for word in draw.integers(200, size=12) + 15 * label) for label in y]
-    whole = Classifier().fit(X[:8000], y[:8000]).predict_proba(X[8000:])
-    monkeypatch.setattr(tuning, "MOST_TEXT", 1000)
-    fewer = Classifier().fit(X[:8000], y[:8000]).predict_proba(X[8000:])
-    assert not np.array_equal(fewer, whole)
-    losses = [-np.log(each[np.arange(1000), y[8000:]]).mean() for each in (fewer, whole)]
-    assert losses[0] == pytest.approx(losses[1], abs=0.03)

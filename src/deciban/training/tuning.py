@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from deciban.data.arrays import Floats, Mask
-from deciban.data.cells import Texts
 from deciban.data.parallel import without_blas_threads
 from deciban.errors import InputError
 from deciban.likelihoods.base import JOINT
@@ -29,7 +28,6 @@ from deciban.training.fitting.newton import Problem
 from deciban.training.fitting.optimism import leave_out_of_weights
 from deciban.training.fitting.steadying import steady
 from deciban.training.leave_one_out import (
-    FEW_CLASSES,
     Distinct,
     find_faded_unit,
     find_share_copied,
@@ -45,8 +43,6 @@ from deciban.training.sample import Sample
 FEWEST_IN_PROPORTION = 100
 #: A `tune` can pass over this share of picked mistakes among its rows.
 MOST_PICKED = 0.1
-#: The weights are fitted on at most about so many bytes of text, counted once for each class that they are scored for.
-MOST_TEXT = 128 << 20
 
 
 def _has_enough(weights: Weights, tally: Tally) -> bool:
@@ -130,16 +126,6 @@ def refit(weights: Weights, tally: Tally, settings: Settings, sample: Sample, th
     return _update(fresh, tally, settings, fair, 0, threads, chosen=True)
 
 
-def _count_affordable_rows(sample: Sample, classes: int) -> float:
-    """A row costs more the longer its texts are, and the more classes there are. Once those have no biases, fewer
-    rows will do for the other weights."""
-    if len(sample.sketch.table) <= familiarity.MOST_ROWS:
-        return familiarity.MOST_ROWS
-    texts = [cells for cells in sample.rows().batch.columns.values() if isinstance(cells, Texts)]
-    work = max(sum(float(cells.work().mean()) for cells in texts), 1) * min(classes, FEW_CLASSES)
-    return max(min(SAMPLE_ROWS * MOST_BIASES / classes, MOST_TEXT / work), familiarity.MOST_ROWS)
-
-
 @without_blas_threads()
 def _update(
     weights: Weights,
@@ -153,7 +139,8 @@ def _update(
     classes, total = len(tally.labels), tally.class_rows.sum()
     if classes < 2 or not tally.used or not len(sample.sketch.table):
         return weights
-    sample = sample.shrink(np.inf, _count_affordable_rows(sample, classes))
+    # A row costs more the more classes there are. Once they have no biases, fewer rows will do for the rest.
+    sample = sample.shrink(np.inf, max(SAMPLE_ROWS * MOST_BIASES / classes, familiarity.MOST_ROWS))
     rows, examples = gather_sample(Scorer(tally, settings, Weights(), threads), weights.sketch, sample)
     copies = typical_weight(rows.held.copies if rows.held.near is None else rows.held.near, rows.worth)
     if tally.heaviest is not None:
