@@ -64,3 +64,9 @@ def page(browsers, engine):
     yield page
     context.close()
     assert page.faults == []
+
+
+@pytest.fixture
+def intercepting(page):
+    """A page's first route takes effect some time after it is set, so this sets one before the page loads."""
+    page.route("**/nothing", lambda route: route.abort())

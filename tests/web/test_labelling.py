@@ -1,6 +1,7 @@
 """Whole tasks on the labelling screen, and its mishaps."""
 
 import json
+import time
 
 import httpx
 import pytest
@@ -45,15 +46,21 @@ def key(page, name):
     settled(page)
 
 
-def hold_next_move(page, *keys):
-    """Press keys, and catch the request on its way to the server."""
-    held = []
-    page.route("**/label/move", lambda route: held.append(route), times=1)
-    for name in keys:
-        page.keyboard.press(name)
-    while not held:
-        page.wait_for_timeout(10)
-    return held[0]
+@pytest.fixture
+def hold_next_move(page, intercepting):
+    """Presses keys, and catches the request on its way to the server."""
+
+    def hold(*keys):
+        held, deadline = [], time.monotonic() + 30
+        page.route("**/label/move", lambda route: held.append(route), times=1)
+        for name in keys:
+            page.keyboard.press(name)
+        while not held:
+            assert time.monotonic() < deadline, "no move was caught"
+            page.wait_for_timeout(10)
+        return held[0]
+
+    return hold
 
 
 def shown(page):
@@ -192,7 +199,7 @@ def test_a_table_with_100_classes_markup_and_arabic(page, start):
     assert load("m").class_rows[markup] >= 2
 
 
-def test_two_tabs_a_kill_a_lost_reply_and_hasty_keys(page, start):
+def test_two_tabs_a_kill_a_lost_reply_and_hasty_keys(page, start, hold_next_move):
     write_tickets(labelled=8)
     other = page.context.new_page()
     with start(token="secret") as server:
@@ -206,7 +213,7 @@ def test_two_tabs_a_kill_a_lost_reply_and_hasty_keys(page, start):
         assert shown(page) == first
         expect(page.locator(".counts")).to_contain_text("21 labelled")
 
-        held = hold_next_move(page, "Enter", "Enter", "Enter")
+        held = hold_next_move("Enter", "Enter", "Enter")
         held.fetch()
         server.process.kill()
         held.abort()
@@ -230,11 +237,11 @@ def test_two_tabs_a_kill_a_lost_reply_and_hasty_keys(page, start):
     page.faults[:] = [fault for fault in page.faults if "Failed to load resource" not in fault]
 
 
-def test_a_name_that_is_typed_while_the_next_row_loads_stays_a_name(page, start):
+def test_a_name_that_is_typed_while_the_next_row_loads_stays_a_name(page, start, hold_next_move):
     write_tickets(labelled=8)
     with start() as server:
         visit(page, server)
-        held = hold_next_move(page, "1")
+        held = hold_next_move("1")
         page.keyboard.type("nsa")
         held.continue_()
         settled(page)

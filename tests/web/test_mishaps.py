@@ -37,6 +37,7 @@ def test_clicks_and_keys_that_come_twice_count_once(page, six):
     assert texts(page, ".corrections button") == ["Undone", "Undo"]
 
 
+@pytest.mark.usefixtures("intercepting")
 def test_a_lost_reply_is_asked_for_again_and_counts_once(page, six):
     def lose_reply(route):
         route.fetch()
@@ -73,6 +74,7 @@ def test_a_refused_correction_says_why_and_leaves_no_line(page, tmp_path):
     excuse_failed_requests(page)
 
 
+@pytest.mark.usefixtures("intercepting")
 def test_a_slow_reply_is_seen_to_be_slow(page, mails):
     held = []
     visit(page, mails)
