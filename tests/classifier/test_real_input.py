@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_matrix
+from sklearn.metrics import log_loss
 
 import deciban
 from deciban import Classifier
 from deciban.errors import DataWarning
 from deciban.evaluation import compare, evaluate
-from tests.support import CASES, ROOT, text_set
+from tests.support import CASES, ROOT, table_set, text_set
 
 
 def train(path):
@@ -61,6 +62,38 @@ def test_words_match_across_accents_and_skin_tones():
     assert train(CASES / "emoji-tone.csv").decide(["👍🏽"])[0].status == "ok"
     arabic = Classifier().fit(["كَتَبَ", "قرأ"], ["wrote", "read"])
     assert [(d.label, d.status) for d in arabic.decide(["كتب", "قَرَأَ"])] == [("wrote", "ok"), ("read", "ok")]
+
+
+def draw_echoes(size):
+    """Eight columns that all repeat one noisy answer, so that each is nearly redundant."""
+    rng = np.random.default_rng(0)
+    y = rng.random(size) < 0.5
+    answer = y ^ (rng.random(size) < 0.2)
+    cells = {f"asked {at}": np.where(answer ^ (rng.random(size) < 0.03), "yes", "no") for at in range(8)}
+    return pd.DataFrame(cells), np.where(y, "for", "against")
+
+
+@pytest.mark.parametrize("tags", [False, True])
+@pytest.mark.parametrize("respell", [str.upper, "{} indeed".format])
+def test_a_respelt_value_is_about_as_sure_as_the_known_one(tags, respell):
+    X, y = draw_echoes(600)
+    model = deciban.Tagger().fit(X, [[label] for label in y]) if tags else Classifier().fit(X, y)
+    known, respelt = (
+        model.predict_proba([dict.fromkeys(X.columns, value)])[0, 1] for value in ("yes", respell("yes"))
+    )
+    assert respelt == pytest.approx(known, abs=0.1)
+
+
+@pytest.mark.parametrize("name", ["adult", "bank", "house_votes_84", "titanic"])
+def test_categories_in_another_case_are_better_than_unknown_ones(name):
+    model, (table, y) = Classifier().fit(*table_set(name, "train")), table_set(name, "test")
+    X = table.to_pandas()
+    strings = X.select_dtypes(exclude="number")
+    recased, unknown = (
+        log_loss(y, model.predict_proba(X.assign(**strings.map(change, na_action="ignore"))))
+        for change in (str.swapcase, lambda value: "zq")
+    )
+    assert recased < unknown
 
 
 def test_the_exact_spelling_counts_for_more():

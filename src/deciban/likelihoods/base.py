@@ -172,6 +172,11 @@ class Likelihood(ABC):
         return self.column, f"{self.name}:{len(self.channel_names)}"
 
     @property
+    def stands_in_for(self) -> Block | None:
+        """The block whose evidence this one replaces, in rows where that has none."""
+        return None
+
+    @property
     def blocks(self) -> Mapping[Block, int]:
         """Its channels, in groups whose weights are kept under a name of their own."""
         return {self.block: len(self.channel_names)}

@@ -13,7 +13,7 @@ from deciban.data.arrays import Codes, Floats, Mask, Positions
 from deciban.data.cells import MISSING
 from deciban.data.mixed import Mixed, select_words
 from deciban.kernels.views.evidence import CHANNEL_NAMES
-from deciban.likelihoods.base import Held, Likelihood, Scores, Supplement, Working
+from deciban.likelihoods.base import Block, Held, Likelihood, Scores, Supplement, Working
 from deciban.likelihoods.categorical import TunedCategorical
 from deciban.likelihoods.description import Description, shorten_keys
 from deciban.likelihoods.registry import choose_likelihood, register_supplement
@@ -61,6 +61,10 @@ class UnseenValue(Supplement):
     @cached_property
     def _values(self) -> TunedCategorical:
         return TunedCategorical.beside(self, "category")
+
+    @property
+    def stands_in_for(self) -> Block:
+        return self._values.block
 
     @cached_property
     def _words(self) -> Likelihood:

@@ -24,7 +24,7 @@ from deciban.likelihoods.registry import build_likelihoods, build_schema
 from deciban.schema.settings import Settings
 from deciban.scoring.familiarity import Best, measure_signs
 from deciban.scoring.priors import priors_of
-from deciban.scoring.weights import FEWEST_ROWS, Layout, Weights
+from deciban.scoring.weights import FEWEST_ROWS, Layout, Weights, limit_stand_in
 from deciban.statistics.tally import Tally
 
 #: The rows times classes from which a column of one value a row is worth a thread.
@@ -82,11 +82,12 @@ class Scorer:
         self.main = {
             found.column: found for found in reversed(self.likelihoods.values()) if found.column != JOINT
         }
-        biases = np.zeros(len(self.classes))
+        biases, curvatures = np.zeros(len(self.classes)), dict[Block, Floats]()
         if weights.fitted and settings.fits_weights:
             layout = Layout(self.likelihoods, len(self.classes))
-            values = weights.values(layout)
+            values, bends = weights.values(layout), weights.curvatures(layout)
             self.weights = {name: values[place] for name, place in layout.places.items()}
+            curvatures = {name: bends[place] for name, place in layout.places.items()}
             biases[: layout.biases] = values[layout.width :]
             if len(self.main) == 1 and "words" in (only := next(iter(self.main.values()))).smoothing:
                 # The biases then offset this text's evidence alone, so a short one gets less of them.
@@ -98,6 +99,11 @@ class Scorer:
                 name: grown * each.first_weights(True) + (1 - grown) * each.first_weights(False)
                 for name, each in self.likelihoods.items()
             }
+        for name, each in self.likelihoods.items():
+            if (replaced := each.stands_in_for) is not None:
+                self.weights[name] = limit_stand_in(
+                    self.weights[name], self.weights[replaced], curvatures.get(name, np.zeros(1))
+                )
         learnt = estimate_shares(tally, weights.copies)[self.order]
         with np.errstate(divide="ignore"):
             wanted = np.log(priors_of(settings, self.classes, learnt))

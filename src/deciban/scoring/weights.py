@@ -25,6 +25,9 @@ SHARED = "\0shared "
 #: Vectors say much of what a text's words do. Beside them, the words' weights start at this share of their usual
 #: values, and are expected to stray only so far: with few rows, a free fit of so many would drown the vectors.
 WORDS_BESIDE_VECTORS, SPREAD_BESIDE_VECTORS = 0.6, 0.25
+#: The most that a value's words weigh beside the value itself, until training rows show otherwise. At a half, the two
+#: would speak about as loudly.
+STAND_IN_SHARE = 0.35
 
 #: With fewer rows than this, nothing is fitted and no accuracy is announced.
 FEWEST_ROWS = 20
@@ -57,6 +60,14 @@ class Accuracy(NamedTuple):
 
     def plus(self, other: Accuracy, times: float = 1.0) -> Accuracy:
         return Accuracy._make(ours + times * theirs for ours, theirs in zip(self, other, strict=True))
+
+
+def limit_stand_in(own: Floats, replaced: Floats, curvature: Floats) -> Floats:
+    """The weights of a channel that stands in for another, and so is as redundant as that one.
+
+    Few training rows need a stand-in, or none. The curvature of their loss is how much they say about it.
+    """
+    return own - np.maximum(own - STAND_IN_SHARE * replaced, 0) / (1 + curvature)
 
 
 class Layout:
@@ -145,6 +156,15 @@ class Weights:
         point = layout.start.copy()
         point[there] = self.point[here]
         return point
+
+    def curvatures(self, layout: Layout) -> Floats:
+        """The loss's curvature along each weight."""
+        own, found = np.zeros(len(self.point)), np.zeros(len(layout.start))
+        lengths = np.arange(len(self.curved), 0, -1)
+        own[self.curved] = self.triangle[np.cumsum(lengths) - lengths]
+        there, here = self._sources(layout)
+        found[there] = own[here]
+        return found
 
     def _curvature(self) -> Floats:
         upper = np.zeros((len(self.curved), len(self.curved)))

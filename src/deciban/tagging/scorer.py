@@ -19,7 +19,7 @@ from deciban.errors import InputError
 from deciban.likelihoods.base import Block, Scores
 from deciban.schema.settings import Settings
 from deciban.scoring.scorer import Scorer, refusing_long_texts, threads_for
-from deciban.scoring.weights import Weights
+from deciban.scoring.weights import Weights, limit_stand_in
 from deciban.statistics.tally import Tally
 from deciban.tagging.evidence import Channels, Evidence, choose_evidence, is_evidence
 from deciban.tagging.labels import name_tag
@@ -57,6 +57,12 @@ class TagScorer:
         self.layout = Layout({block: each.start for block, each in self.evidence.items()})
         #: As [tags, channels]. Channel 0 is the bias.
         self.weights = own.values(self.labels, self.layout)[:-1]
+        fitted, curvatures = self.weights.copy(), own.curvatures(self.layout)
+        for block, place in self.layout.places.items():
+            if (replaced := self.evidence[block].likelihood.stands_in_for) is not None:
+                self.weights[:, place] = limit_stand_in(
+                    fitted[:, place], fitted[:, self.layout.places[replaced]], curvatures[place]
+                )
         self.cutoffs = own.choose_cutoffs(self.labels)
         rows, rest = tally.class_rows[1:], tally.class_rows[0] - tally.class_rows[1:]
         self.log_priors = np.log(rows / np.where(rest > 1e-9 * rows, rest, LEAST_REST * weights.copies))

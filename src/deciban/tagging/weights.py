@@ -106,6 +106,10 @@ class TagWeights:
         points[:, channels >= 0] = known[:, channels[channels >= 0]]
         return points
 
+    def curvatures(self, layout: Layout) -> Floats:
+        """The curvature of all tags' losses together, along each channel."""
+        return np.append(np.einsum("tcc->c", self.losses.curvatures), 0)[self._find((), layout)[1]]
+
     def over(self, labels: Sequence[Label], layout: Layout) -> TagWeights:
         """For these tags and channels. New ones have no loss."""
         (tags, channels), points = self._find(labels, layout), self.values(labels, layout)
