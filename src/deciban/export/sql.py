@@ -1,4 +1,4 @@
-"""A model as one SELECT. It does what scorer.js does, for the forms of term that read one whole cell."""
+"""A model as one SELECT. It does what the JavaScript scorer does, for the forms of term that read one whole cell."""
 
 from __future__ import annotations
 
